@@ -1,0 +1,1 @@
+"""ID3 decision trees and information-gain feature selection on Apache Spark."""

@@ -1,0 +1,1 @@
+"""The algorithms and their data structures. Nothing here imports Spark."""

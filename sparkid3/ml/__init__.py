@@ -1,0 +1,1 @@
+"""Estimators, models and the evaluator for pyspark.ml."""

@@ -1,0 +1,1 @@
+"""Everything that runs on Spark: columns, encoding, the two counters, prediction."""

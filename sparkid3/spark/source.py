@@ -1,0 +1,41 @@
+"""Reading a table's files inside our own tasks, which skips the JVM's costly rows.
+
+Nothing proves that an arbitrary DataFrame is a plain scan, so a source belongs to the very
+object that `read_table` returned. Anything derived from it takes the general route.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+_ATTRIBUTE = "_sparkid3_source"
+
+
+class SourceMismatch(Exception):
+    """Raised in a task for a file that Spark might read differently. Spark then reads it."""
+
+
+@dataclass(frozen=True)
+class ArrowSource:
+    """The same rows as a DataFrame, in any order.
+
+    `read(batches, names)` runs on executors over one partition of `pieces` and yields tables of
+    bounded size that hold the named columns. Strings may be dictionary-encoded.
+    """
+
+    pieces: DataFrame
+    read: Callable[[Iterator[pa.RecordBatch], Sequence[str]], Iterator[pa.Table]]
+    cheap: bool = False  # reading again costs less than caching what was read
+
+
+def attach_source(frame: DataFrame, source: Callable[[], ArrowSource | None]) -> DataFrame:
+    vars(frame)[_ATTRIBUTE] = source
+    return frame
+
+
+def source_of(frame: DataFrame) -> ArrowSource | None:
+    source = vars(frame).get(_ATTRIBUTE)
+    # A cached frame means the rows as they were, whatever has happened to the files since.
+    return source() if source and not frame.is_cached else None
