@@ -37,7 +37,7 @@ def stored_dtype(kind: Kind) -> np.dtype:
 
 def case_may_matter(text: str) -> bool:
     """Short codes such as `K` and `k`, or `Aa` and `aa`, can differ by case alone; words do not."""
-    return 0 < sum(map(str.isalpha, text)) <= 2 and text.lower() != "no"
+    return len(text) <= 2 and text.lower() != "no"
 
 
 def folds_case(text: str, rule: LetterCase) -> bool:
