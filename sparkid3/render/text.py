@@ -1,0 +1,37 @@
+"""A tree as indented text."""
+
+from functools import cache
+
+from sparkid3.core.tree import LEAF, FlatTree
+from sparkid3.render.outline import depth_first, hidden_below, hidden_note
+from sparkid3.render.wording import (
+    class_names,
+    condition_words,
+    confidences,
+    counted,
+    percent,
+    quoted,
+    size_words,
+)
+
+
+def tree_text(flat: FlatTree, shown: int) -> str:
+    classes, hidden = class_names(flat), hidden_below(flat, shown)
+    rows, confidence = flat.counts.sum(axis=1).tolist(), confidences(flat).tolist()
+    words = cache(condition_words)
+
+    lines = [f"Tree for {quoted(flat.label.name)}: {size_words(flat)}"]
+    for node in depth_first(flat, shown):
+        if node == 0 and shown > 1:
+            continue
+        line = "|   " * (flat.depths[node] - 1)
+        line += words(flat.condition(node)) if node else "every row"
+        if flat.feature[node] == LEAF or node in hidden:
+            line += f" -> {classes[flat.prediction[node]]}"
+            line += f" ({counted(rows[node], 'row')}, {percent(confidence[node])})"
+        if node in hidden:
+            line += f" ... {counted(hidden[node], 'more node')}"
+        lines.append(line)
+    if hidden:
+        lines.append(hidden_note(flat, shown))
+    return "\n".join(lines)
