@@ -1,0 +1,158 @@
+"""Saving and loading models, so that no failure leaves a wrong one or loses the earlier one.
+
+    PATH/body-<id>/part-*.txt   the body, written first
+    PATH/metadata/part-*.txt    one line of JSON: Spark's metadata, and our record of the body
+
+The metadata file's arrival is the only commit point. Earlier saves are cleared after it, and while
+several are present the highest generation is the model.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+import uuid
+from typing import TYPE_CHECKING, Any
+
+from sparkid3.core.errors import InputError
+from sparkid3.io.documents import (
+    already_exists,
+    check_writable,
+    exists,
+    list_names,
+    not_ours,
+    read_bytes,
+    read_text,
+    write_bytes,
+    write_text,
+)
+from sparkid3.io.filesystems import AnyPath, path_text
+from sparkid3.io.shelves import Shelf, shelf_at
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+__all__ = [
+    "check_model_writable",
+    "check_writable",
+    "exists",
+    "list_names",
+    "load_model",
+    "read_bytes",
+    "read_text",
+    "save_model",
+    "write_bytes",
+    "write_text",
+]
+
+LAYOUT = 1
+_RECORD = "sparkid3Store"
+_BODY = re.compile(r"body-[0-9a-f]{32}")
+
+
+def check_model_writable(
+    spark: SparkSession | None, path: AnyPath, overwrite: bool = False
+) -> None:
+    """Raise now what `save_model` would raise after the work."""
+    path = path_text(path)
+    _earlier_saves(shelf_at(spark, path), path, overwrite)
+
+
+def save_model(
+    spark: SparkSession | None,
+    path: AnyPath,
+    metadata: dict[str, Any],
+    body: str,
+    overwrite: bool = False,
+) -> None:
+    path = path_text(path)
+    shelf = shelf_at(spark, path)
+    old_bodies, old_files = _earlier_saves(shelf, path, overwrite)
+    old_records = [_parse(content).get(_RECORD, {}) for content in old_files.values()]
+    record = {
+        "layout": LAYOUT,
+        "generation": 1 + max((old.get("generation", 0) for old in old_records), default=0),
+        "body": f"body-{uuid.uuid4().hex}",
+        "sha256": _checksum(json.loads(json.dumps(metadata)), f"{body}\n".encode()),
+    }
+    shelf.add(record["body"], body)
+    # The record comes first, so that even a truncated file is known to be ours.
+    shelf.add("metadata", json.dumps({_RECORD: record, **metadata}))
+    for name in old_files:
+        shelf.discard_file("metadata", name)
+    for folder in old_bodies:
+        shelf.discard_folder(folder)
+
+
+def load_model(spark: SparkSession | None, path: AnyPath) -> tuple[dict[str, Any], str]:
+    """The metadata and the body that `save_model` was given."""
+    path = path_text(path)
+    shelf = shelf_at(spark, path)
+    contents = shelf.read("metadata").values()
+    if not contents or not all(map(_is_ours, contents)):
+        raise _no_model(shelf, path)
+    saves = [_parse(content) for content in contents]
+    try:
+        if any(save[_RECORD]["layout"] > LAYOUT for save in saves):
+            raise InputError(
+                f"The model at {path} was saved by a newer version of sparkid3. Upgrade to load it."
+            )
+        metadata = max(saves, key=lambda save: (save[_RECORD]["generation"], save[_RECORD]["body"]))
+        record = metadata.pop(_RECORD)
+        body = b"".join(shelf.read(record["body"]).values())
+        if _checksum(metadata, body) != record["sha256"]:
+            raise _damaged(path)
+    except (KeyError, TypeError):
+        raise _damaged(path) from None
+    return metadata, body[:-1].decode()
+
+
+def _earlier_saves(shelf: Shelf, path: str, overwrite: bool) -> tuple[list[str], dict[str, bytes]]:
+    """The body folders and metadata files that a save replaces. Nothing else is ever deleted."""
+    shelf.check_parent()
+    entries = shelf.entries()
+    bodies = [name for name in entries if _BODY.fullmatch(name)]
+    others = [name for name in entries if name not in (*bodies, "metadata")]
+    files = shelf.read("metadata")
+    # Bodies alone are what a killed first save leaves, and must not block its rerun.
+    if (files or others) and not overwrite:
+        raise already_exists(path)
+    if not all(map(_is_ours, files.values())) or (files and not bodies and not any(files.values())):
+        raise not_ours(path, "metadata")
+    if others and not files:
+        raise not_ours(path, others[0])
+    return bodies, files
+
+
+def _is_ours(content: bytes) -> bool:
+    return f'{{"{_RECORD}"'.encode().startswith(content[: len(_RECORD) + 3]) or (
+        _RECORD in _parse(content)
+    )
+
+
+def _parse(content: bytes) -> dict[str, Any]:
+    try:
+        return dict(json.loads(content))
+    except (ValueError, TypeError):
+        return {}
+
+
+def _checksum(metadata: dict[str, Any], body: bytes) -> str:
+    return hashlib.sha256(json.dumps(metadata, sort_keys=True).encode() + body).hexdigest()
+
+
+def _no_model(shelf: Shelf, path: str) -> InputError:
+    entries = shelf.entries()
+    if not entries:
+        return InputError(f"There is no model at {path}. Check the path, or train one first.")
+    if any(map(_BODY.fullmatch, entries)):
+        return _damaged(path)
+    return InputError(f"{path} is not a sparkid3 model. Name the directory that one was saved to.")
+
+
+def _damaged(path: str) -> InputError:
+    return InputError(
+        f"The model at {path} is incomplete or damaged. Copy the whole directory again, or "
+        "train it again."
+    )
