@@ -14,17 +14,17 @@ from sparkid3.core.errors import InputError
 from sparkid3.core.features import NUMBER_KINDS
 from sparkid3.core.results import TrainingSummary
 from sparkid3.core.tree import LEAF, FlatTree
+from sparkid3.render.dot import tree_dot
 from sparkid3.render.explanation import NodeExplanation, explain_node
 from sparkid3.render.outline import nodes_in_preview, nodes_to_depth
 from sparkid3.render.rules import premises, rules_text
-from sparkid3.render.text import tree_text
+from sparkid3.render.sql import tree_sql
+from sparkid3.render.text import preview_text, tree_text
 from sparkid3.render.tree_json import tree_from_json, tree_to_json
 from sparkid3.render.wording import class_names, condition_words, confidences, counted, quoted
 
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame, SparkSession
-
-PREVIEW_NODES = 100
 
 
 @dataclass(frozen=True, repr=False)
@@ -183,10 +183,34 @@ class Tree:
         """One if-then rule per leaf, with its support and confidence."""
         return rules_text(self.flat)
 
+    def to_sql(self, dialect: str = "spark") -> str:
+        """An expression for the prediction, in spark, duckdb, postgresql or sqlite."""
+        return tree_sql(self.flat, dialect)
+
     def to_json(self) -> str:
         return tree_to_json(self.flat)
 
+    def to_dot(self, max_depth: int | None = None) -> str:
+        return tree_dot(self.flat, nodes_to_depth(self.flat, max_depth))
+
+    def to_svg(self, max_depth: int | None = None) -> str:
+        from sparkid3.render.svg import tree_svg
+
+        return tree_svg(self.flat, nodes_to_depth(self.flat, max_depth))
+
+    def to_html(self, summary: TrainingSummary | None = None) -> str:
+        """A report that needs no network: the collapsible tree, importances and `summary`."""
+        from sparkid3.render.tree_report import tree_report
+
+        return tree_report(self.flat, summary)
+
     def __repr__(self) -> str:
-        shown = nodes_in_preview(self.flat, PREVIEW_NODES)
-        hint = " to_text() gives the whole tree." if shown < self.n_nodes else ""
-        return tree_text(self.flat, shown) + hint
+        return preview_text(self.flat)
+
+    def _repr_html_(self) -> str:
+        from sparkid3.render.svg import tree_svg
+
+        picture = tree_svg(self.flat, nodes_in_preview(self.flat))
+        # The two classes stop Jupyter from typesetting text between dollar signs.
+        frame = 'class="tex2jax_ignore mathjax_ignore" style="max-height:640px;overflow:auto"'
+        return f"<div {frame}>{picture}</div>"

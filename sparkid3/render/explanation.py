@@ -6,7 +6,14 @@ import numpy as np
 
 from sparkid3.core.display import Displayed, Section, Table
 from sparkid3.core.tree import LEAF, FlatTree, Reason
-from sparkid3.render.wording import class_names, condition_words, count_words, counted, quoted
+from sparkid3.render.wording import (
+    class_names,
+    condition_words,
+    count_words,
+    counted,
+    quoted,
+    value_words,
+)
 
 REASONS = {
     Reason.BEST_GAIN: "it has the highest gain",
@@ -52,10 +59,6 @@ class NodeExplanation(Displayed):
 
 def explain_node(flat: FlatTree, node: int) -> NodeExplanation:
     classes, counts, reason = class_names(flat), flat.counts[node], Reason(flat.reason[node])
-    if flat.feature[node] == LEAF:
-        outcome = f"A leaf that predicts {classes[flat.prediction[node]]}"
-    else:
-        outcome = f"Splits on {quoted(flat.features[flat.feature[node]].name)}"
     return NodeExplanation(
         node=node,
         path=[condition_words(condition) for condition in flat.path(node)],
@@ -67,5 +70,13 @@ def explain_node(flat: FlatTree, node: int) -> NodeExplanation:
         ],
         n_weighed=int(flat.n_weighed[node]),
         reason=reason,
-        verdict=f"{outcome}: {REASONS[reason]}.",
+        verdict=verdict(flat, node),
     )
+
+
+def verdict(flat: FlatTree, node: int) -> str:
+    if flat.feature[node] == LEAF:
+        outcome = f"A leaf that predicts {value_words(flat.label, flat.prediction[node] + 1)}"
+    else:
+        outcome = f"Splits on {quoted(flat.features[flat.feature[node]].name)}"
+    return f"{outcome}: {REASONS[Reason(flat.reason[node])]}."

@@ -10,6 +10,8 @@ from sparkid3.core.errors import InputError
 from sparkid3.core.tree import Branches
 from sparkid3.render.wording import counted
 
+PREVIEW_NODES = 100
+
 
 def nodes_to_depth(tree: Branches, max_depth: int | None) -> int:
     if max_depth is None:
@@ -19,10 +21,10 @@ def nodes_to_depth(tree: Branches, max_depth: int | None) -> int:
     return tree.level_starts[min(max_depth + 1, len(tree.level_starts) - 1)]
 
 
-def nodes_in_preview(tree: Branches, budget: int) -> int:
-    """As many whole levels as fit the budget, or part of the first if even that does not."""
-    fitting = tree.level_starts[bisect_right(tree.level_starts, budget) - 1]
-    return fitting if fitting > 1 else min(budget, tree.n_nodes)
+def nodes_in_preview(tree: Branches) -> int:
+    """As many whole levels as fit a preview, or part of the first if even that does not."""
+    fitting = tree.level_starts[bisect_right(tree.level_starts, PREVIEW_NODES) - 1]
+    return fitting if fitting > 1 else min(PREVIEW_NODES, tree.n_nodes)
 
 
 def depth_first(tree: Branches, shown: int) -> Iterator[int]:

@@ -3,7 +3,7 @@
 from functools import cache
 
 from sparkid3.core.tree import LEAF, FlatTree
-from sparkid3.render.outline import depth_first, hidden_below, hidden_note
+from sparkid3.render.outline import depth_first, hidden_below, hidden_note, nodes_in_preview
 from sparkid3.render.wording import (
     class_names,
     condition_words,
@@ -13,6 +13,12 @@ from sparkid3.render.wording import (
     quoted,
     size_words,
 )
+
+
+def preview_text(flat: FlatTree) -> str:
+    shown = nodes_in_preview(flat)
+    hint = " to_text() gives the whole tree." if shown < flat.n_nodes else ""
+    return tree_text(flat, shown) + hint
 
 
 def tree_text(flat: FlatTree, shown: int) -> str:

@@ -14,6 +14,7 @@ FORMAT = "sparkid3-tree"
 VERSION = 1
 
 _NOT_FINITE = {"inf": "Infinity", "-inf": "-Infinity", "nan": "NaN"}
+_JSON_TYPES: dict[str, set[type]] = {"i": {int}, "f": {int, float, str}, "O": {str}}
 
 
 def tree_to_json(flat: FlatTree) -> str:
@@ -111,7 +112,7 @@ def _require(holds: Any, otherwise: str) -> None:
 
 def _array(group: dict[str, Any], name: str, dtype: Any, length: int | None = None) -> np.ndarray:
     items = group[name]
-    allowed = {"i": {int}, "f": {int, float, str}, "O": {str}}[np.dtype(dtype).kind]
+    allowed = _JSON_TYPES[np.dtype(dtype).kind]
     _require(isinstance(items, list) and set(map(type, items)) <= allowed, f"{name!r} is malformed")
     _require(length in (None, len(items)), f"{name!r} has {len(items)} items, not {length}")
     return np.array(items, dtype)

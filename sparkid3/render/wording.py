@@ -5,7 +5,7 @@ import numpy as np
 from sparkid3.core.conditions import Condition
 from sparkid3.core.display import printable
 from sparkid3.core.features import Feature
-from sparkid3.core.tree import FlatTree
+from sparkid3.core.tree import LEAF, FlatTree
 
 _KEYWORDS = {"and", "or", "in", "is", "not", "then", "missing", "null", "=", "<", "<=", ">", "->"}
 _PUNCTUATION = frozenset('"\\,(){}|')
@@ -73,3 +73,20 @@ def confidences(flat: FlatTree) -> np.ndarray:
 def size_words(flat: FlatTree) -> str:
     nodes, leaves = counted(flat.n_nodes, "node"), counted(flat.n_leaves, "leaf", "leaves")
     return f"{nodes}, {leaves}, depth {flat.depth:,}"
+
+
+def node_captions(flat: FlatTree, shown: int, hidden: dict[int, int]) -> list[tuple[str, str]]:
+    """The two lines in each node's box: its column or class, then its figures."""
+    columns, classes = [quoted(feature.name) for feature in flat.features], class_names(flat)
+    rows, confidence = flat.counts.sum(axis=1).tolist(), confidences(flat).tolist()
+    captions = []
+    for node, feature in enumerate(flat.feature[:shown].tolist()):
+        size = counted(rows[node], "row")
+        if feature == LEAF:
+            title, detail = classes[flat.prediction[node]], percent(confidence[node])
+        elif node in hidden:
+            title, detail = columns[feature], counted(hidden[node], "more node")
+        else:
+            title, detail = columns[feature], f"gain {flat.gain[node]:.3f}"
+        captions.append((title, f"{size}, {detail}"))
+    return captions

@@ -1,0 +1,35 @@
+"""The colour of each class, the same in every picture of a tree."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparkid3.core.tree import FlatTree
+from sparkid3.render.wording import class_names, counted
+
+# The first six are from Okabe and Ito's set, which stays distinct under colour blindness.
+COLOURS = ["#e69f00", "#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6b4c9a", "#8c6d31"]
+OTHER = "#9aa3ad"
+
+
+@dataclass(frozen=True)
+class Palette:
+    """The largest classes have a colour each, and the rest share one."""
+
+    names: list[str]  # by colour
+    colours: list[str]
+    counts: np.ndarray  # (nodes, colours)
+    class_colours: list[str]  # by class
+
+    @classmethod
+    def of(cls, flat: FlatTree) -> "Palette":
+        classes = class_names(flat)
+        largest = np.sort(np.argsort(-flat.counts[0], kind="stable")[: len(COLOURS)]).tolist()
+        own = dict(zip(largest, COLOURS, strict=False))
+        names, colours = [classes[k] for k in own], list(own.values())
+        counts, is_other = flat.counts[:, largest], ~np.isin(np.arange(len(classes)), largest)
+        if is_other.any():
+            names.append(counted(is_other.sum(), "other class", "other classes"))
+            colours.append(OTHER)
+            counts = np.column_stack([counts, flat.counts @ is_other])
+        return cls(names, colours, counts, [own.get(k, OTHER) for k in range(len(classes))])
