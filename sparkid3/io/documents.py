@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import uuid
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -65,10 +66,10 @@ def write_text(
     write_bytes(spark, path, text.encode(), overwrite)
 
 
-def publish(files: Files, path: str, content: bytes) -> None:
+def publish(files: Files, path: str, content: bytes, then: Sequence[str] = ()) -> None:
     draft = draft_of(path)
     try:
-        files.write(draft, content)
+        files.write(draft, content, then)
         files.move(draft, path)
     finally:
         files.delete(draft)
@@ -101,3 +102,7 @@ def not_ours(path: str, stranger: str) -> InputError:
         f"{path} holds {stranger!r}, which is not part of an earlier result of this kind, so it "
         "will not be replaced. Choose another path, or delete it yourself."
     )
+
+
+def is_input(path: str, source: str) -> InputError:
+    return InputError(f"The output {path} overlaps the input {source}. Write it somewhere else.")

@@ -8,6 +8,8 @@ from __future__ import annotations
 import os
 import re
 import shutil
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,48 +24,53 @@ AnyPath = str | os.PathLike[str]
 class LocalFiles:
     def resolve(self, path: str) -> str:
         """The one name of a path, whichever way it was spelled."""
-        return os.path.realpath(_plain(path))
+        return os.path.realpath(local_path(path))
 
     def spark_path(self, path: str) -> str:
         return "file:" + self.resolve(path)
 
     def exists(self, path: str) -> bool:
-        return os.path.exists(_plain(path))
+        return os.path.exists(local_path(path))
 
     def is_directory(self, path: str) -> bool:
-        return os.path.isdir(_plain(path))
+        return os.path.isdir(local_path(path))
 
     def names(self, directory: str) -> list[str]:
-        return sorted(os.listdir(_plain(directory))) if self.is_directory(directory) else []
+        return sorted(os.listdir(local_path(directory))) if self.is_directory(directory) else []
 
     def read(self, path: str) -> bytes:
-        return Path(_plain(path)).read_bytes()
+        return Path(local_path(path)).read_bytes()
 
-    def write(self, path: str, content: bytes) -> None:
-        target = Path(_plain(path))
+    def write(self, path: str, content: bytes, then: Sequence[str] = ()) -> None:
+        """Write `content`, followed by that of the files named in `then`."""
+        target = Path(local_path(path))
         target.parent.mkdir(parents=True, exist_ok=True)
         with target.open("wb") as stream:
             stream.write(content)
+            for source in then:
+                with open(local_path(source), "rb") as part:
+                    shutil.copyfileobj(part, stream)
             stream.flush()
             os.fsync(stream.fileno())
 
     def move(self, source: str, target: str) -> None:
         """Rename in one step. A file that is in the way is replaced."""
-        os.replace(_plain(source), _plain(target))
+        os.replace(local_path(source), local_path(target))
         # Hadoop would check the new file against the checksum that it kept of the old one.
         self.delete(sibling(target, ".{}.crc"))
 
     def delete(self, path: str) -> None:
         if self.is_directory(path):
-            shutil.rmtree(_plain(path))
+            shutil.rmtree(local_path(path))
         else:
-            Path(_plain(path)).unlink(missing_ok=True)
+            Path(local_path(path)).unlink(missing_ok=True)
 
 
 class HadoopFiles:
     def __init__(self, spark: Any, path: str) -> None:
-        self._jvm, self._gateway = spark._jvm, spark.sparkContext._gateway
-        self._hadoop = self._jvm.org.apache.hadoop.fs
+        self._gateway = spark.sparkContext._gateway
+        self._streams = spark._jvm.org.apache.commons.io.IOUtils
+        self._hadoop = spark._jvm.org.apache.hadoop.fs
         self._path = self._hadoop.Path
         self._settings = spark._jsparkSession.sessionState().newHadoopConf()
         self._system = self._path(path).getFileSystem(self._settings)
@@ -89,18 +96,15 @@ class HadoopFiles:
         return sorted(entry.getPath().getName() for entry in entries)
 
     def read(self, path: str) -> bytes:
-        stream = self._system.open(self._path(path))
-        try:
-            return bytes(self._jvm.org.apache.commons.io.IOUtils.toByteArray(stream))
-        finally:
-            stream.close()
+        with closing(self._system.open(self._path(path))) as stream:
+            return bytes(self._streams.toByteArray(stream))
 
-    def write(self, path: str, content: bytes) -> None:
-        stream = self._system.create(self._path(path))
-        try:
+    def write(self, path: str, content: bytes, then: Sequence[str] = ()) -> None:
+        with closing(self._system.create(self._path(path))) as stream:
             stream.write(content)
-        finally:
-            stream.close()
+            for source in then:
+                with closing(self._system.open(self._path(source))) as part:
+                    self._streams.copyLarge(part, stream)
 
     def move(self, source: str, target: str) -> None:
         old, new = self._path(source), self._path(target)
@@ -155,10 +159,15 @@ def sibling(path: str, pattern: str) -> str:
     return directory + slash + pattern.format(name)
 
 
+def literal(path: str) -> str:
+    """`path` for Spark's readers, which would take some of its characters for a glob."""
+    return re.sub(r"[][{}*?\\]", r"\\\g<0>", path)
+
+
 def is_hidden(name: str) -> bool:
     """Whether Spark passes over this entry of a directory."""
     return name.startswith(".") or (name.startswith("_") and "=" not in name)
 
 
-def _plain(path: str) -> str:
+def local_path(path: str) -> str:
     return re.sub(r"^file:(//)?", "", path)

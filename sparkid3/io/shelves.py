@@ -6,12 +6,11 @@ or delete a file. The model layout asks for no more, so it is the same everywher
 
 from __future__ import annotations
 
-import re
 import uuid
 from typing import TYPE_CHECKING
 
 from sparkid3.io.documents import check_parent, publish
-from sparkid3.io.filesystems import files_at, has_gateway, is_hidden
+from sparkid3.io.filesystems import files_at, has_gateway, is_hidden, literal
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -81,7 +80,7 @@ class ConnectShelf:
 
         reader = self._spark.read.format("binaryFile").option("recursiveFileLookup", True)
         try:
-            return reader.load(re.sub(r"[][{}*?\\]", r"\\\g<0>", path)).select(*columns).collect()
+            return reader.load(literal(path)).select(*columns).collect()
         except AnalysisException as error:
             if "PATH_NOT_FOUND" in str(error):
                 return []

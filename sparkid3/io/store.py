@@ -70,7 +70,7 @@ def save_model(
     shelf = shelf_at(spark, path)
     old_bodies, old_files = _earlier_saves(shelf, path, overwrite)
     old_records = [_parse(content).get(_RECORD, {}) for content in old_files.values()]
-    record = {
+    record: dict[str, Any] = {
         "layout": LAYOUT,
         "generation": 1 + max((old.get("generation", 0) for old in old_records), default=0),
         "body": f"body-{uuid.uuid4().hex}",
@@ -118,7 +118,8 @@ def _earlier_saves(shelf: Shelf, path: str, overwrite: bool) -> tuple[list[str],
     # Bodies alone are what a killed first save leaves, and must not block its rerun.
     if (files or others) and not overwrite:
         raise already_exists(path)
-    if not all(map(_is_ours, files.values())) or (files and not bodies and not any(files.values())):
+    unexplained = "metadata" in entries and not bodies and not any(files.values())
+    if unexplained or not all(map(_is_ours, files.values())):
         raise not_ours(path, "metadata")
     if others and not files:
         raise not_ours(path, others[0])
