@@ -13,6 +13,7 @@ from sparkid3.core.display import whole
 from sparkid3.core.errors import InputError
 from sparkid3.core.features import NUMBER_KINDS
 from sparkid3.core.results import TrainingSummary
+from sparkid3.core.routing import node_of
 from sparkid3.core.tree import LEAF, FlatTree
 from sparkid3.render.dot import tree_dot
 from sparkid3.render.explanation import NodeExplanation, explain_node
@@ -145,14 +146,10 @@ class Tree:
 
     def predict(self, row: Mapping[str, Any]) -> Any:
         """The label for one row, given as column name -> value."""
-        from sparkid3.core.routing import node_of
-
         return Node(self.flat, node_of(self.flat, row)).prediction
 
     def predict_proba(self, row: Mapping[str, Any]) -> dict[Any, float]:
         """The probability of each class for one row, in the order of `classes`."""
-        from sparkid3.core.routing import node_of
-
         probabilities = self.flat.probabilities[node_of(self.flat, row)]
         return dict(zip(self.classes, probabilities.tolist(), strict=True))
 

@@ -82,7 +82,8 @@ class SQLite(Dialect):
 
     def double(self, value: float) -> str:
         # SQLite does not round correctly when it parses; spare digits keep it on the right double.
-        return f"{value:.18g}".replace("inf", "9e999") if value % 1 else f"{value:.1f}"
+        text = f"{value:.18g}".replace("inf", "9e999")
+        return f"{text}.0" if text.lstrip("-").isdigit() else text
 
     def time(self, kind: Kind, value: Any) -> str:
         return f"'{value}'".replace("+00:00", "")

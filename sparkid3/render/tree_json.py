@@ -7,7 +7,7 @@ from typing import Any, get_args
 import numpy as np
 
 from sparkid3.core.errors import InputError
-from sparkid3.core.features import Feature, Kind, LetterCase, stored_dtype
+from sparkid3.core.features import Feature, Kind, LetterCase, python_value, stored_dtype
 from sparkid3.core.tree import LEAF, WEIGHED, FlatTree, Ragged, Reason
 
 FORMAT = "sparkid3-tree"
@@ -140,6 +140,10 @@ def _read_feature(data: dict[str, Any]) -> Feature:
     )
     values = _array(data, "values", stored_dtype(kind))
     _require(values[:-1] <= values[1:], f"the values of {name!r} are out of order")
+    # A date or time beyond the calendar raises here. An ordered column's last value is never shown.
+    shown = values[:-1] if ordered else values
+    for end in (*shown[:1], *shown[-1:]):
+        python_value(kind, end)
     return Feature(name, kind, ordered, values, case, float(data["missing_share"]))
 
 

@@ -1,0 +1,87 @@
+import pytest
+from render import trees
+
+from sparkid3.core.errors import InputError
+from sparkid3.render.wording import percent
+
+
+def test_text_names_each_branch_in_the_terms_of_its_column():
+    assert trees.mixed_tree().to_text().split("\n") == [
+        "Tree for y: 12 nodes, 7 leaves, depth 3",
+        "plan is missing",
+        "|   score <= 0.1 -> no (2 rows, 100%)",
+        "|   score > 0.1 -> yes (1.50 rows, 100%)",
+        "plan = -1",
+        "|   paid = False or missing -> yes (4 rows, 75%)",
+        "|   paid = True -> no (2 rows, 100%)",
+        "plan in {7, 1152921504606846977}",
+        "|   signup <= 2026-03-01 or missing",
+        "|   |   signup <= 1969-12-31 -> yes (1 row, 100%)",
+        "|   |   signup > 1969-12-31 or missing -> no (4 rows, 100%)",
+        "|   signup > 2026-03-01 -> yes (6 rows, 100%)",
+    ]
+
+
+def test_a_rule_combines_the_conditions_on_one_column():
+    rules = trees.mixed_tree().to_rules().split("\n")
+    assert len(rules) == 7
+    assert rules[5] == (
+        "IF plan in {7, 1152921504606846977} AND 1969-12-31 < signup <= 2026-03-01 or missing "
+        "THEN y = no (support 4 rows, 19.5%; confidence 100%)"
+    )
+
+
+def test_a_single_leaf_has_one_line_and_one_rule():
+    tree = trees.build(trees.YES_NO, [1, 3])
+    assert str(tree) == "Tree for y: 1 node, 1 leaf, depth 0\nevery row -> yes (4 rows, 75%)"
+    assert tree.to_rules() == "IF TRUE THEN y = yes (support 4 rows, 100%; confidence 75%)"
+
+
+def test_null_cannot_be_mistaken_for_any_text():
+    tree = trees.awkward_tree("x", ["", "null", "(missing)", "a or missing", "a\nb", "a\\nb"])
+    assert [child.branch for child in tree.root.children] == [
+        "x is missing",
+        'x = ""',
+        'x = "(missing)"',
+        'x = "a\\nb"',
+        'x = "a or missing"',
+        'x = "a\\\\nb"',
+        'x = "null"',
+    ]
+
+
+def test_awkward_values_each_keep_to_one_printable_line():
+    tree = trees.awkward_tree()
+    for lines in (tree.to_text().split("\n")[1:], tree.to_rules().split("\n")):
+        assert len(set(lines)) == tree.n_leaves
+        assert all(line.isprintable() for line in lines)
+        assert any("= 日本語 " in line for line in lines)
+
+
+def test_a_float_threshold_is_shown_at_its_own_precision():
+    assert "x <= 0.1 ->" in trees.staircase("float", missing=False).to_text()
+
+
+def test_a_depth_limit_says_what_it_hides():
+    lines = trees.mixed_tree().to_text(max_depth=1).split("\n")
+    assert lines[3:] == [
+        "plan in {7, 1152921504606846977} -> yes (11 rows, 63.6%) ... 4 more nodes",
+        "Shown to depth 1 of 3; 8 nodes hidden.",
+    ]
+    with pytest.raises(InputError, match="max_depth is -1"):
+        trees.mixed_tree().to_text(max_depth=-1)
+
+
+def test_printing_cuts_deep_and_wide_trees_short_but_to_text_does_not():
+    deep, wide = trees.balanced(9), trees.awkward_tree("x", [str(n) for n in range(500)])
+    assert "Shown to depth 5 of 9; 960 nodes hidden." in str(deep)
+    assert "402 nodes hidden" in repr(wide)
+    assert "402 nodes hidden" in wide._repr_html_()
+    for tree in (deep, wide):
+        assert len(str(tree).split("\n")) <= 101
+        assert len(tree.to_text().split("\n")) == tree.n_nodes
+
+
+def test_a_share_is_never_rounded_to_none_or_all():
+    shares = [0, 1e-6, 0.5, 0.99999, 1]
+    assert [percent(share) for share in shares] == ["0%", "<0.1%", "50%", ">99.9%", "100%"]

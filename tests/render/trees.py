@@ -1,0 +1,161 @@
+"""Trees written out node by node, so that tests control their exact shape."""
+
+import math
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+
+import numpy as np
+
+from sparkid3.core.features import Feature, stored_dtype, stored_value
+from sparkid3.core.tree import LEAF, WEIGHED, FlatTree, Ragged, Reason
+from sparkid3.tree import Tree
+
+AWKWARD_TEXTS = [
+    *["", " ", "null", "(missing)", "missing", "a or missing", "a, b", "it's", 'say "hi"', "`"],
+    *["back\\slash\\", "\\N", "<script>alert(1)</script>", "<!--", "]]>", "&lt;", "100%", "%s"],
+    *["$x$", "${env:HOME}", "{{ 7 * 7 }}", "two\nlines", "\r\t", "\x1b[31m", "a\0b", "a\0c"],
+    *["日本語", "Ελλάδα", "École", "İSTANBUL", "istanbul", "🌧", "\u202eabc", "-- ;"],
+]
+
+
+def column(name, kind, values, ordered=False, **options):
+    stored = np.array(sorted(stored_value(kind, value) for value in values), stored_dtype(kind))
+    return Feature(name, kind, ordered, stored, **options)
+
+
+@dataclass(eq=False)
+class Split:
+    feature: Feature
+    branches: list  # (codes, a Split or a leaf's class counts)
+    cut: int = 0
+
+
+def threshold(feature, cut, low, high, missing=None):
+    codes = [[0] if missing == side else [] for side in ("low", "high")]
+    return Split(feature, list(zip(codes, (low, high), strict=True)), cut)
+
+
+def build(label, root):
+    nodes = [(-1, [], root)]
+    for index, (_, _, node) in enumerate(nodes):
+        if isinstance(node, Split):
+            nodes.extend((index, codes, child) for codes, child in node.branches)
+    parents, codes, specs = zip(*nodes, strict=True)
+    splits = [spec for spec in specs if isinstance(spec, Split)]
+    features = list(dict.fromkeys(split.feature for split in splits))
+    is_split = np.array([isinstance(spec, Split) for spec in specs])
+    counts = np.zeros((len(nodes), len(label.values)))
+    for index in reversed(range(len(nodes))):
+        if not is_split[index]:
+            counts[index] = specs[index]
+        if index:
+            counts[parents[index]] += counts[index]
+    feature, cut = np.full(len(nodes), LEAF), np.zeros(len(nodes), int)
+    feature[is_split] = [features.index(split.feature) for split in splits]
+    cut[is_split] = [split.cut for split in splits]
+    weighed = np.array([(index, 0.3, 0.1) for index in feature[is_split]], WEIGHED)
+    flat = FlatTree(
+        features=tuple(features),
+        parent=np.array(parents),
+        feature=feature,
+        cut=cut,
+        codes=Ragged.of(np.array([len(c) for c in codes]), np.concatenate(codes).astype(int)),
+        label=label,
+        counts=counts,
+        class_weights=np.ones(len(label.values)),
+        prediction=counts.argmax(axis=1),
+        gain=is_split * 0.3,
+        reason=np.where(is_split, Reason.BEST_SCORE, Reason.PRUNED),
+        weighed=Ragged.of(is_split.astype(int), weighed),
+        n_weighed=is_split * 3,
+    )
+    return Tree(flat)
+
+
+YES_NO = column("y", "string", ["no", "yes"])
+
+
+def only(index, n_classes):
+    return (np.arange(n_classes) == index).astype(float)
+
+
+def mixed_tree():
+    """Integer, boolean, date, double and null branches."""
+    plan = column("plan", "integer", [-1, 7, 2**60 + 1])
+    paid = column("paid", "boolean", [False, True], missing_share=0.125)
+    days = [date(1969, 12, 31), date(2026, 3, 1), date(2026, 9, 1)]
+    signup = column("signup", "date", days, ordered=True)
+    score = column("score", "double", [-math.inf, 0.1, math.inf], ordered=True)
+    recent = threshold(signup, 1, [0, 1], [4, 0], missing="high")
+    return build(
+        YES_NO,
+        Split(
+            plan,
+            [
+                ([0], threshold(score, 2, [2, 0], [0, 1.5])),
+                ([1], Split(paid, [([0, 1], [1, 3]), ([2], [2, 0])])),
+                ([2, 3], threshold(signup, 2, recent, [0, 6], missing="low")),
+            ],
+        ),
+    )
+
+
+def awkward_tree(name="a'\"`\\ <script>${x}%\n列", texts=AWKWARD_TEXTS):
+    """Each text leads to the class of the same text; missing and unseen values to two others."""
+    feature = column(name, "string", texts)
+    label = column(name + "?", "string", [*texts, "\U0010fffd0", "\U0010fffd1"])
+    n = len(label.values)
+    branches = [([code], only(code - 1, n)) for code in range(1, feature.width)]
+    tree = build(label, Split(feature, [([0], only(n - 2, n)), *branches]))
+    tree.flat.prediction[0] = n - 1
+    return tree
+
+
+def chain(depth, features):
+    """Each split peels off one leaf. `features` are ordered, with `depth + 1` values or more."""
+    node = [1, 0]
+    for cut in range(depth, 0, -1):
+        missing = "high" if cut < depth // 2 else None
+        node = threshold(features[cut % len(features)], cut, only(cut % 2, 2), node, missing)
+    return build(YES_NO, node)
+
+
+def ruler(name, length):
+    return column(name, "integer", range(1, length + 1), ordered=True)
+
+
+def balanced(depth):
+    """A full binary tree on `x`, whose leaves take seven classes in turn."""
+    x = ruler("x", 2**depth)
+    level = [only(leaf % 7, 7) * (1 + leaf % 5) for leaf in range(2**depth)]
+    for height in range(depth):
+        missing = "low" if height > 0 else None
+        level = [
+            threshold(x, (i + 1) * 2**height, level[i], level[i + 1], missing)
+            for i in range(0, len(level), 2)
+        ]
+    return build(column("y", "integer", range(7)), level[0])
+
+
+ORDERED_VALUES = {
+    "integer": [-(2**63), -1, 2**53, 2**53 + 1, 2**63 - 1],
+    "double": [-math.inf, -1e300, 0.0, 1e-7, 0.1, 0.1 + 2**-56, 1 / 3, 2.0**70, math.inf],
+    "float": [float(np.float32(x)) for x in (-2.5, 0.1, 0.3, 1e10)],
+    "date": [date(1900, 1, 1), date(1969, 12, 31), date(2026, 3, 1), date(2026, 3, 2)],
+    "timestamp": [datetime(2026, 3, 1, 12, 0, 0, micro, UTC) for micro in (0, 1, 500_000)],
+    "timestamp_ntz": [datetime(1969, 3, 1), *(datetime(2026, 3, 8, 2, 30, 0, m) for m in (0, 1))],
+}
+
+
+def staircase(kind, missing):
+    """One class for each value of an ordered column. `missing` gives nulls a branch as well."""
+    x = column("x", kind, ORDERED_VALUES[kind], ordered=True)
+    n = len(x.values) + 1
+    node = only(n - 2, n) * 2
+    if missing:
+        node = threshold(x, n - 1, node, only(n - 1, n), "high")
+    for cut in range(n - 2, 0, -1):
+        node = threshold(x, cut, only(cut - 1, n), node, "high" if missing else None)
+    tree = build(column("y", "integer", range(n)), node)
+    tree.flat.prediction[0] = 0 if missing else n - 1
+    return tree
