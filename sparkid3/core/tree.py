@@ -1,5 +1,6 @@
 """A tree as flat arrays, one element per node."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -41,6 +42,11 @@ class Ragged:
     @classmethod
     def of(cls, lengths: np.ndarray, data: np.ndarray) -> "Ragged":
         return cls(np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]), data)
+
+    @classmethod
+    def join(cls, parts: Sequence["Ragged"]) -> "Ragged":
+        lengths = np.concatenate([part.lengths for part in parts])
+        return cls.of(lengths, np.concatenate([part.data for part in parts]))
 
     @property
     def lengths(self) -> np.ndarray:

@@ -1,0 +1,95 @@
+"""What the algorithms ask of an engine, and the engine for rows that are in memory."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from sparkid3.core.counts import CountTable, LevelRows, Tiling
+from sparkid3.core.groups import GroupSummary, Subset, summarise_rows
+from sparkid3.core.routing import Router
+from sparkid3.core.rows import Rows
+from sparkid3.core.tree import Branches
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+THREADS = min(4, os.cpu_count() or 1)
+
+
+class Counter(Protocol):
+    """Counts over some of a table's rows. Columns are positions in the survey's features."""
+
+    def where(self, column: int, codes: Sequence[int]) -> "Counter":
+        """The rows that have one of `codes` in `column`."""
+
+    def at(self, tree: Branches, nodes: np.ndarray, weight: int) -> "Counter":
+        """The rows at these leaves, which weigh `weight`. `tree` extends any given before."""
+
+    def count(self, tiling: Tiling) -> Iterator[CountTable]:
+        """A table for each tile, in order. The tiling holds the nodes last given to `at`."""
+
+    def summarise(self, subsets: Sequence[Subset]) -> list[GroupSummary]:
+        """The groups that each subset's joint values form."""
+
+    def tally(self, tree: Branches) -> np.ndarray:
+        """(nodes, classes): the weight of the rows that stop at each node."""
+
+
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """An ordered `map` that reads only a little ahead. numpy releases the interpreter's lock."""
+    with ThreadPoolExecutor(THREADS) as pool:
+        running: deque = deque()
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > THREADS:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+def rows_with(rows: Rows, column: int, codes: Sequence[int]) -> Rows:
+    return rows.where(np.isin(rows.codes[:, column], codes))
+
+
+def rows_at(rows: Rows, router: Router, nodes: np.ndarray) -> Rows:
+    wanted = np.zeros(len(router.splits), bool)
+    wanted[nodes] = True
+    reached = router.route(rows.codes, rows.nodes)
+    return replace(rows, nodes=reached).where(wanted.take(reached))
+
+
+def tally_rows(rows: Rows, router: Router, n_classes: int) -> np.ndarray:
+    cells = router.route(rows.codes) * n_classes + rows.labels
+    weights = np.bincount(cells, rows.weights, len(router.splits) * n_classes)
+    return weights.astype(np.int64).reshape(-1, n_classes)
+
+
+@dataclass(frozen=True, eq=False)
+class MemoryCounter:
+    rows: Rows
+    widths: np.ndarray
+    n_classes: int
+
+    def where(self, column: int, codes: Sequence[int]) -> "MemoryCounter":
+        return replace(self, rows=rows_with(self.rows, column, codes))
+
+    def at(self, tree: Branches, nodes: np.ndarray, weight: int) -> "MemoryCounter":
+        return replace(self, rows=rows_at(self.rows, Router(tree), nodes))
+
+    def count(self, tiling: Tiling) -> Iterator[CountTable]:
+        return in_threads(LevelRows(self.rows, tiling).count, range(tiling.n_tiles))
+
+    def summarise(self, subsets: Sequence[Subset]) -> list[GroupSummary]:
+        share = -(-len(subsets) // THREADS)
+        parts = in_threads(
+            lambda part: summarise_rows(self.rows, self.widths, self.n_classes, part),
+            (subsets[start : start + share] for start in range(0, len(subsets), share or 1)),
+        )
+        return [summary for part in parts for summary in part]
+
+    def tally(self, tree: Branches) -> np.ndarray:
+        return tally_rows(self.rows, Router(tree), self.n_classes)

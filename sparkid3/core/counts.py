@@ -1,0 +1,166 @@
+"""Count tables for a level of the tree: class counts by node, column and value.
+
+A level is cut into *tiles* of similar nodes, each small enough to count and score within the
+processor's cache. A tile keeps only the values and classes that occur in it.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparkid3.core.arrays import budgeted_starts, narrowest, rank_keys
+from sparkid3.core.rows import Rows
+
+TILE_CELLS = 1 << 18
+_KEYS_AT_ONCE = 1 << 17
+
+
+@dataclass(frozen=True, eq=False)
+class CountTable:
+    """One *entry* for each value that occurs in a column at a node of the tile.
+
+    `slots` is `node * total width + column's offset + code`, ascending. `counts` is
+    (classes, entries), where each node numbers only the classes that it holds.
+    """
+
+    slots: np.ndarray
+    counts: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Tiling:
+    nodes: np.ndarray  # tile after tile
+    starts: np.ndarray  # of each tile in `nodes`, and the end
+    cells: np.ndarray  # the most that each tile can hold
+    present: np.ndarray  # (nodes, classes): which classes each node holds
+    columns: np.ndarray  # the features to count
+    widths: np.ndarray  # of those
+
+    @classmethod
+    def plan(
+        cls, nodes: np.ndarray, sizes: np.ndarray, columns: np.ndarray, widths: np.ndarray
+    ) -> "Tiling":
+        """`sizes` is (nodes, classes), in rows."""
+        rows, n_classes = np.ceil(sizes.sum(axis=1)), np.count_nonzero(sizes, axis=1)
+        order = np.lexsort((-rows, -n_classes))
+        # A node has at most min(rows, width) entries in each column.
+        ascending = np.sort(widths)
+        narrower = np.searchsorted(ascending, rows)
+        entries = np.append(0, np.cumsum(ascending))[narrower] + rows * (len(widths) - narrower)
+        cells = (entries * n_classes)[order]
+        starts = np.array(budgeted_starts(cells + widths.sum() / 16, TILE_CELLS))
+        by_tile = np.add.reduceat(entries[order], starts[:-1]) * n_classes[order][starts[:-1]]
+        return cls(nodes[order], starts, by_tile, sizes[order] > 0, columns, widths)
+
+    @property
+    def n_tiles(self) -> int:
+        return len(self.cells)
+
+    @property
+    def offsets(self) -> np.ndarray:
+        return np.cumsum(self.widths) - self.widths
+
+    def span(self, tile: int) -> slice:
+        return slice(self.starts[tile], self.starts[tile + 1])
+
+    def shape(self, tile: int) -> tuple[int, int]:
+        """The tile's classes and possible slots."""
+        span = self.span(tile)
+        return int(self.present[span.start].sum()), (span.stop - span.start) * self.widths.sum()
+
+    def passes(self, max_cells: int) -> list[range]:
+        """Runs of tiles whose counts fit the budget together."""
+        starts = budgeted_starts(self.cells, max_cells)
+        return [range(start, stop) for start, stop in zip(starts, starts[1:], strict=False)]
+
+    def class_slots(self) -> np.ndarray:
+        return np.maximum(np.cumsum(self.present, axis=1, dtype=np.int16) - 1, 0)
+
+    def table(
+        self, tile: int, slots: np.ndarray, classes: np.ndarray, weights: np.ndarray | None
+    ) -> CountTable:
+        """Add up cells given one by one, with classes as their nodes number them."""
+        n_classes, n_slots = self.shape(tile)
+        distinct, entry = rank_keys(slots.ravel(), n_slots)
+        keys = entry.reshape(slots.shape) + classes.astype(np.int64) * len(distinct)
+        counts = np.bincount(keys.ravel(), weights, n_classes * len(distinct))
+        return _compact(distinct, counts.reshape(n_classes, -1))
+
+
+class LevelRows:
+    """Rows at a level's nodes, grouped by tile. `count` may be called from several threads."""
+
+    def __init__(self, rows: Rows, tiling: Tiling) -> None:
+        assert rows.nodes is not None
+        self.rows, self.tiling = rows, tiling
+        tile_of = np.repeat(np.arange(tiling.n_tiles), np.diff(tiling.starts))
+        position = np.zeros(tiling.nodes.max() + 1, np.int64)
+        position[tiling.nodes] = np.arange(len(tiling.nodes))
+        self.position = position.take(rows.nodes)
+        self.class_slots = tiling.class_slots()
+        self.order = None
+        if tiling.n_tiles > 1:
+            tiles = narrowest(tile_of).take(self.position)
+            self.order = np.argsort(tiles, kind="stable")
+            self.bounds = np.append(0, np.cumsum(np.bincount(tiles, minlength=tiling.n_tiles)))
+        else:
+            self.bounds = np.array([0, len(rows)])
+
+    def count(self, tile: int) -> CountTable:
+        n_classes, n_slots = self.tiling.shape(tile)
+        n_keys = (self.bounds[tile + 1] - self.bounds[tile]) * len(self.tiling.columns)
+        size = n_classes * n_slots
+        if size > min(3 * n_keys, 16 * TILE_CELLS):
+            parts = [
+                self.tiling.table(tile, self._keys(codes, base), classes[:, None], weights)
+                for codes, base, classes, weights in self._batches(tile, 16 * _KEYS_AT_ONCE)
+            ]
+            return add_tables(parts, n_classes, n_slots)
+        dense = None
+        for codes, base, classes, weights in self._batches(tile, max(_KEYS_AT_ONCE, 2 * size)):
+            keys = self._keys(codes, base + classes.astype(np.int64) * n_slots)
+            part = np.bincount(keys.ravel(), weights, size)
+            dense = part if dense is None else np.add(dense, part, out=dense)
+        assert dense is not None
+        dense = dense.reshape(n_classes, n_slots)
+        slots = np.flatnonzero(dense.sum(axis=0) > 0)
+        return _compact(slots, dense.take(slots, axis=1))
+
+    def _keys(self, codes: np.ndarray, base: np.ndarray) -> np.ndarray:
+        keys = base[:, None] + self.tiling.offsets
+        keys += codes
+        return keys
+
+    def _batches(
+        self, tile: int, n_keys: int
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray | None]]:
+        """Codes, each row's first slot, its class slot, and a weight for each code."""
+        tiling, rows = self.tiling, self.rows
+        n_columns = len(tiling.columns)
+        step = max(1, n_keys // n_columns)
+        for start in range(self.bounds[tile], self.bounds[tile + 1], step):
+            span = slice(start, min(start + step, self.bounds[tile + 1]))
+            at = span if self.order is None else self.order[span]
+            codes = rows.codes[at] if isinstance(at, slice) else rows.codes.take(at, axis=0)
+            if n_columns < codes.shape[1]:
+                codes = codes.take(tiling.columns, axis=1)
+            position = self.position[at]
+            classes = self.class_slots.take(position * self.class_slots.shape[1] + rows.labels[at])
+            weights = None if rows.weights is None else np.repeat(rows.weights[at], n_columns)
+            yield codes, (position - tiling.starts[tile]) * tiling.widths.sum(), classes, weights
+
+
+def add_tables(parts: Sequence[CountTable], n_classes: int, n_slots: int) -> CountTable:
+    if len(parts) == 1:
+        return parts[0]
+    if not parts:
+        return CountTable(np.zeros(0, np.uint8), np.zeros((n_classes, 0), np.uint8))
+    slots, entry = rank_keys(np.concatenate([part.slots for part in parts]), n_slots)
+    counts = np.concatenate([part.counts for part in parts], axis=1)
+    entry = entry.astype(np.int64)
+    return _compact(slots, np.stack([np.bincount(entry, row, len(slots)) for row in counts]))
+
+
+def _compact(slots: np.ndarray, counts: np.ndarray) -> CountTable:
+    return CountTable(narrowest(slots), narrowest(counts))

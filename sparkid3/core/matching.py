@@ -1,0 +1,82 @@
+"""Finding the code of a value met at prediction, whose type or letter case may have changed."""
+
+import re
+from contextlib import suppress
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from sparkid3.core.errors import InputError
+from sparkid3.core.features import MISSING, TIME_KINDS, Feature, stored_value
+
+# No leading zeros: 007 is a code, not the number 7.
+_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
+
+
+def typed_meaning(text: str) -> Any:
+    """The boolean, number, date or time that `text` spells, or else `text` itself."""
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if _NUMBER.fullmatch(text):
+        return int(text) if text.lstrip("-").isdigit() else float(text)
+    with suppress(ValueError):
+        if "-" in text:
+            return date.fromisoformat(text) if len(text) == 10 else datetime.fromisoformat(text)
+    return text
+
+
+class Matcher:
+    """Codes for one feature. An unseen category gets `feature.width`, which has no branch."""
+
+    def __init__(self, feature: Feature) -> None:
+        self.feature = feature
+        self._exact = {value: code for code, value in enumerate(feature.values.tolist(), start=1)}
+        self._by_meaning: dict[Any, int] | None = None
+
+    @property
+    def by_meaning(self) -> dict[Any, int]:
+        """The codes of those strings that spell a value of another type."""
+        if self._by_meaning is None:
+            meanings = ((typed_meaning(text), code) for text, code in reversed(self._exact.items()))
+            self._by_meaning = {m: code for m, code in meanings if not isinstance(m, str)}
+        return self._by_meaning
+
+    def code(self, value: Any) -> int:
+        feature = self.feature
+        if value is None or value != value:
+            return MISSING
+        if isinstance(value, np.generic):
+            value = value.item()
+        if isinstance(value, Decimal):
+            value = int(value) if feature.kind == "integer" and value % 1 == 0 else float(value)
+        if feature.kind == "string":
+            if not isinstance(value, str):
+                return self.by_meaning.get(value, feature.width)
+            return self._exact.get(value) or feature.folded_codes.get(value.lower(), feature.width)
+        meaning = typed_meaning(value) if isinstance(value, str) else value
+        if not isinstance(meaning, date if feature.kind in TIME_KINDS else int | float):
+            if not feature.ordered:
+                return feature.width
+            raise InputError(f"{feature.name!r} holds {feature.kind} values, but got {value!r}.")
+        stored = stored_value(feature.kind, meaning) if feature.kind in TIME_KINDS else meaning
+        if feature.ordered:
+            return int(bin_codes(feature, np.array([stored]))[0])
+        if feature.kind == "float":
+            stored = float(np.float32(stored))
+        return self._exact.get(stored, feature.width)
+
+
+def bin_codes(feature: Feature, numbers: np.ndarray) -> np.ndarray:
+    """The bins of an ordered feature's stored values. The caller marks missing ones."""
+    return np.searchsorted(feature.values[:-1], numbers) + 1
+
+
+def widen_floats(floats: np.ndarray) -> np.ndarray:
+    """For each float32, a double at or above both it and the decimal that it prints as.
+
+    A threshold of 0.7 then holds for the float32 0.7 and for the double 0.7 alike.
+    """
+    single = floats.astype(np.float32)
+    return np.maximum(single.astype(np.float64), single.astype(str).astype(np.float64))

@@ -1,0 +1,47 @@
+"""The settings of one fit, checked without Spark."""
+
+from dataclasses import dataclass
+
+from sparkid3.core.errors import InputError, require_choice
+
+CRITERIA = ("gain", "gain_ratio")
+ENGINES = ("arrow", "sql")
+
+
+@dataclass(frozen=True)
+class Budget:
+    """What may reach the driver at once."""
+
+    row_bytes: int = 64 << 20  # of encoded rows, fetched to finish without Spark
+    cells: int = 32_000_000  # of count tables per pass; one tile is the least
+
+
+@dataclass(frozen=True)
+class GrowOptions:
+    textbook: bool = False
+    criterion: str = "gain"
+    merge_values: bool = False
+    max_depth: int | None = None
+    min_instances_per_node: int = 1
+    min_info_gain: float = 0.0
+    pruning_confidence: float | None = None  # None: 0.25, or no pruning in textbook mode
+
+    def __post_init__(self) -> None:
+        require_choice("The criterion", self.criterion, CRITERIA)
+        if self.max_depth is not None and self.max_depth < 0:
+            raise InputError("The maximum depth must be 0 or more.")
+        if self.min_instances_per_node < 1:
+            raise InputError("The minimum number of instances per node must be 1 or more.")
+        if not self.min_info_gain >= 0:
+            raise InputError("The minimum information gain must be 0 or more.")
+        if self.pruning_confidence is not None and not 0 <= self.pruning_confidence <= 0.5:
+            raise InputError(
+                "The pruning confidence must be above 0 and at most 0.5 (lower prunes more), "
+                "or exactly 0 for no pruning."
+            )
+
+    @property
+    def confidence(self) -> float:
+        if self.pruning_confidence is None:
+            return 0.0 if self.textbook else 0.25
+        return self.pruning_confidence

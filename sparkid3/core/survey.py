@@ -1,0 +1,132 @@
+"""The first pass over a table: every column's value counts, and the features made from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from sparkid3.core.bins import mdl_bins, quantile_bins
+from sparkid3.core.errors import InputError, changed_input
+from sparkid3.core.features import NUMBER_KINDS, TIME_KINDS, Feature, Kind, LetterCase
+from sparkid3.core.results import Leak
+from sparkid3.core.screening import find_leak, why_unusable
+from sparkid3.core.values import MAX_CLASSES, ValueCounts
+
+Binning = Literal["quantile", "mdl", "none"]
+FRACTION_UNIT = 1 << 16  # what a weight of 1 counts as, when weights are fractional
+
+
+@dataclass(frozen=True)
+class ColumnSpec:
+    name: str
+    kind: Kind
+    ordered: bool = False
+    guarded: bool = False  # may be set aside; otherwise the user insists on it
+    letter_case: LetterCase = "auto"
+
+    def feature(self, values: np.ndarray, missing_share: float = 0.0) -> Feature:
+        return Feature(self.name, self.kind, self.ordered, values, self.letter_case, missing_share)
+
+
+@dataclass(frozen=True)
+class Finisher:
+    """Shrinks a column's total counts to what the driver needs. Runs where they are added up."""
+
+    binning: Binning
+    unit: int = 1
+
+    def __call__(self, spec: ColumnSpec, counts: ValueCounts) -> ValueCounts:
+        if not counts.is_counted:
+            return counts
+        why = why_unusable(counts, spec.kind) if spec.guarded else None
+        if spec.ordered and self.binning == "quantile":
+            counts = quantile_bins(counts)
+        elif spec.ordered and self.binning == "mdl":
+            counts = mdl_bins(counts, spec.kind, self.unit)
+        return replace(counts, values=counts.values[:0], unusable=why) if why else counts
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    label: Feature
+    totals: np.ndarray  # weight by class
+    unit: int  # what a weight of 1 counts as
+    rows_used: int
+    rows_left_out: int
+    features: tuple[Feature, ...]
+    counts: tuple[ValueCounts, ...]  # of each feature
+    set_aside: dict[str, str]  # column -> why
+    set_aside_counts: dict[str, ValueCounts]
+
+    @property
+    def widths(self) -> np.ndarray:
+        return np.array([feature.width for feature in self.features], np.int64)
+
+    def leaks(self, among: Sequence[int]) -> list[Leak]:
+        found = (find_leak(self.features[i], self.counts[i], self.label, self.unit) for i in among)
+        return [leak for leak in found if leak]
+
+
+def make_survey(
+    label: ColumnSpec,
+    label_counts: ValueCounts,
+    columns: Sequence[tuple[ColumnSpec, ValueCounts]],
+    unit: int,
+    rows_left_out: int,
+    set_aside: dict[str, str],
+) -> Survey:
+    """Check the counts, and sort the columns into features and those set aside."""
+    rows = int(label_counts.rows.sum())
+    _check_label(label, label_counts, rows_left_out)
+    kept, unusable = [], {}
+    for spec, counts in columns:
+        if counts.unusable and not spec.guarded:
+            raise InputError(
+                f"The column {spec.name!r} has {counts.unusable}, which is the limit. "
+                "Group its values, or leave it out."
+            )
+        if counts.is_counted and counts.rows.sum() != rows:
+            raise changed_input()
+        if counts.unusable:
+            unusable[spec.name] = counts
+        else:
+            kept.append((spec.feature(counts.values, int(counts.rows[0]) / rows), counts))
+    return Survey(
+        label=label.feature(label_counts.values),
+        totals=label_counts.weight_by_code()[1:],
+        unit=unit,
+        rows_used=rows,
+        rows_left_out=rows_left_out,
+        features=tuple(feature for feature, _ in kept),
+        counts=tuple(counts for _, counts in kept),
+        set_aside={**set_aside, **{name: str(c.unusable) for name, c in unusable.items()}},
+        set_aside_counts=unusable,
+    )
+
+
+def too_many_classes(label: ColumnSpec, distinct: str = f"more than {MAX_CLASSES:,}") -> InputError:
+    if label.kind in NUMBER_KINDS + TIME_KINDS:
+        return InputError(
+            f"The label {label.name!r} looks continuous: it has {distinct} distinct values. "
+            "ID3 predicts classes, so bin the label into ranges or use a regression model."
+        )
+    return InputError(
+        f"The label {label.name!r} has {distinct} classes, which is the limit. "
+        "Check that it is the right column, or group its rare values."
+    )
+
+
+def _check_label(label: ColumnSpec, counts: ValueCounts, rows_left_out: int) -> None:
+    rows, classes = int(counts.rows.sum()), counts.values
+    if rows == 0 and rows_left_out:
+        raise InputError(
+            f"None of the {rows_left_out:,} rows can be used: in each, the label {label.name!r} "
+            "is null or the weight is zero. Check the label column."
+        )
+    if rows == 0:
+        raise InputError("The table has no rows. Check the path and any filter.")
+    if label.kind in NUMBER_KINDS and len(classes) > 20:
+        fractional = classes.dtype.kind == "f" and np.any(classes != np.floor(classes))
+        if fractional or (len(classes) > 100 and 2 * len(classes) > rows):
+            raise too_many_classes(label, f"{len(classes):,}")

@@ -1,0 +1,50 @@
+"""One fit, from a survey and a counter to a finished tree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sparkid3.core.counter import Counter
+from sparkid3.core.deciding import ClassWeight, class_weights, with_predictions
+from sparkid3.core.grower import Grower, Grown, LevelReport
+from sparkid3.core.matching import widen_floats
+from sparkid3.core.options import GrowOptions
+from sparkid3.core.pruning import prune
+from sparkid3.core.survey import Survey
+from sparkid3.core.tree import FlatTree
+
+
+@dataclass(frozen=True)
+class Trainer:
+    survey: Survey
+    options: GrowOptions
+    class_weight: ClassWeight = None
+
+    def grow(
+        self,
+        counter: Counter,
+        columns: Sequence[int],
+        totals: np.ndarray | None = None,
+        report: LevelReport | None = None,
+    ) -> Grown:
+        survey = self.survey
+        by_class = survey.totals if totals is None else totals
+        weights = class_weights(self.class_weight, survey.label, by_class)
+        return Grower(survey, self.options, weights, columns, totals).grow(counter, report)
+
+    def finish(self, grown: Grown) -> FlatTree:
+        tree, confidence = grown.tree, self.options.confidence
+        if confidence:
+            tree = prune(tree, grown.strong, confidence)
+        return with_predictions(tree, ties_to_parent=not self.options.textbook)
+
+
+def for_release(tree: FlatTree) -> FlatTree:
+    """Without the values of unused features, and with float32 thresholds safe for doubles."""
+    used, features = set(tree.used), []
+    for index, feature in enumerate(tree.features):
+        values = feature.values if index in used else feature.values[:0]
+        widen = feature.kind == "float" and feature.ordered
+        features.append(replace(feature, values=widen_floats(values) if widen else values))
+    return replace(tree, features=tuple(features))

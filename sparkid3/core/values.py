@@ -1,0 +1,150 @@
+"""Class counts for each value of one column. Parts add up the same in any order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sparkid3.core.arrays import narrowest, sum_by_key
+
+MAX_CLASSES = 1_000
+MAX_CATEGORIES = 250_000
+MAX_EXACT_VALUES = 65_536  # of an ordered column; more are rounded into this many fine bins
+
+
+@dataclass(frozen=True, eq=False)
+class ValueCounts:
+    """Sparse counts: one *cell* for each (code, class) that occurs, in ascending order.
+
+    With `shift` above 0, values were rounded up by dropping that many bits of their doubles, and
+    each fine bin is known by its largest value. `shift` is the least that leaves at most
+    MAX_EXACT_VALUES bins. Coarser roundings contain finer ones, so the outcome does not depend on
+    how the rows were divided.
+    """
+
+    values: np.ndarray  # stored form, ascending; code c is values[c - 1]
+    rows: np.ndarray  # by code, unweighted
+    code: np.ndarray  # by cell
+    klass: np.ndarray  # by cell
+    weight: np.ndarray  # by cell
+    shift: int = 0
+    unusable: str | None = None  # why the column is set aside; its values are then withheld
+    cuts: list[float] | None = None  # if it was discretised
+
+    @classmethod
+    def uncounted(cls, why: str) -> "ValueCounts":
+        nothing = np.zeros(0, np.int64)
+        return cls(nothing, nothing, nothing, nothing, nothing, unusable=why)
+
+    @property
+    def is_counted(self) -> bool:
+        return len(self.rows) > 0
+
+    def weight_by_code(self) -> np.ndarray:
+        return np.bincount(self.code, self.weight, len(self.rows)).astype(np.int64)
+
+    def dense(self, n_classes: int) -> np.ndarray:
+        """(codes, classes)."""
+        table = np.zeros((len(self.rows), n_classes), np.int64)
+        table[self.code, self.klass] = self.weight
+        return table
+
+    def binned(self, last: np.ndarray) -> "ValueCounts":
+        """Pool adjacent values. `last` holds the ascending positions at which bins end."""
+        new_code = np.repeat(np.arange(len(last) + 1), np.diff(last, prepend=[-2, -1]))
+        return _regrouped([self], [new_code], self.values[last], self.shift)
+
+
+def too_many_values() -> ValueCounts:
+    return ValueCounts.uncounted(f"more than {MAX_CATEGORIES:,} distinct values")
+
+
+def count_codes(
+    values: np.ndarray,
+    codes: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray | None,
+    first_code: int = 0,
+) -> ValueCounts:
+    """Count rows coded from `first_code`, for missing. `add_up` sorts `values` and drops spares."""
+    n_classes, width = int(labels.max(initial=0)) + 1, len(values) + 1
+    keys = np.multiply(codes, n_classes, dtype=np.int32)
+    keys += labels
+    keys -= first_code * n_classes
+    cells, weight = sum_by_key(keys, weights, width * n_classes)
+    code, klass = np.divmod(cells, n_classes)
+    if weights is None:
+        rows = np.bincount(code, weight, width).astype(np.int64)
+    else:
+        rows = np.bincount(keys // n_classes, minlength=width)
+    return ValueCounts(values, rows, narrowest(code), narrowest(klass), narrowest(weight))
+
+
+def count_numbers(
+    numbers: np.ndarray, present: np.ndarray, labels: np.ndarray, weights: np.ndarray | None
+) -> ValueCounts:
+    """Count an ordered column with many distinct values, by sorting it."""
+    complete = present.all()
+    order = np.argsort(numbers) if complete else np.flatnonzero(present)
+    if not complete:
+        order = order[np.argsort(numbers[order])]
+    values, sizes, shift = _fine_bins(numbers[order], 0)
+    codes = np.repeat(np.arange(len(values) + 1), np.append(len(numbers) - len(order), sizes))
+    if not complete:
+        order = np.concatenate([np.flatnonzero(~present), order])
+    counts = count_codes(values, codes, labels[order], None if weights is None else weights[order])
+    return replace(counts, shift=shift)
+
+
+def add_up(parts: Sequence[ValueCounts], ordered: bool) -> ValueCounts:
+    """The counts of all the parts' rows together. The parts must number classes alike."""
+    if not all(part.is_counted for part in parts):
+        return too_many_values()
+    every = np.concatenate([part.values[part.rows[1:] > 0] for part in parts])
+    shift = max(part.shift for part in parts)
+    if ordered:
+        values, _, shift = _fine_bins(np.sort(every), shift)
+    else:
+        distinct = set(every.tolist())
+        if len(distinct) > MAX_CATEGORIES:
+            return too_many_values()
+        values = np.array(sorted(distinct), every.dtype)
+    # Values that no row holds get some code too, but nothing is counted under it.
+    codes = [np.append(0, np.searchsorted(values, part.values) + 1) for part in parts]
+    return _regrouped(parts, [np.minimum(code, len(values)) for code in codes], values, shift)
+
+
+def _regrouped(
+    parts: Sequence[ValueCounts], new_codes: Sequence[np.ndarray], values: np.ndarray, shift: int
+) -> ValueCounts:
+    width = len(values) + 1
+    klass = np.concatenate([part.klass for part in parts])
+    n_classes = int(klass.max(initial=0)) + 1
+    code = np.concatenate([new[part.code] for part, new in zip(parts, new_codes, strict=True)])
+    weights = np.concatenate([part.weight for part in parts])
+    cells, weight = sum_by_key(code * n_classes + klass, weights, width * n_classes)
+    rows = np.bincount(np.concatenate(new_codes), np.concatenate([p.rows for p in parts]), width)
+    code, klass = np.divmod(cells, n_classes)
+    arrays = map(narrowest, (rows.astype(np.int64), code, klass, weight))
+    return ValueCounts(values, *arrays, shift=shift)  # type: ignore[misc,arg-type]
+
+
+def _fine_bins(ascending: np.ndarray, shift: int) -> tuple[np.ndarray, np.ndarray, int]:
+    """Each bin's largest value and size, and the least shift from `shift` up that fits the cap."""
+    differs = ascending[1:] != ascending[:-1]
+    if shift or np.count_nonzero(differs) >= MAX_EXACT_VALUES:
+        bits = ascending.astype(np.float64, copy=False).view(np.int64)
+        keys = np.where(bits < 0, -(bits & np.iinfo(np.int64).max), bits) - 1
+        # Neighbours stay apart while the highest bit in which they differ survives the shift.
+        gaps = (keys[1:] ^ keys[:-1]).view(np.uint64)
+        if len(gaps) >= MAX_EXACT_VALUES:
+            widest_lost = np.partition(gaps, -MAX_EXACT_VALUES)[-MAX_EXACT_VALUES]
+            shift = max(shift, 1, int(widest_lost).bit_length())
+        differs = gaps >= np.uint64(1 << shift)
+    ends = np.flatnonzero(np.append(differs, len(ascending) > 0))
+    return ascending[ends], np.diff(ends, prepend=-1), shift
+
+
+def relabelled(counts: ValueCounts, new_class: np.ndarray) -> ValueCounts:
+    """With other class numbers; `add_up` restores the order of the cells."""
+    return replace(counts, klass=new_class[counts.klass])
