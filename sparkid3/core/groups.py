@@ -46,6 +46,8 @@ def summarise_table(table: np.ndarray) -> GroupSummary:
 
 def add_summaries(parts: Sequence[GroupSummary]) -> GroupSummary:
     """Of disjoint sets of groups."""
+    if len(parts) == 1:
+        return parts[0]
 
     def added(histograms: list[Histogram]) -> Histogram:
         counts, times = map(np.concatenate, zip(*histograms, strict=True))
@@ -73,7 +75,7 @@ def joint_keys(
     and the caller must know that they fit.
     """
     columns = {c: np.ascontiguousarray(rows.codes[:, c]) for c in set().union(*subsets)}
-    pending = [(np.zeros(len(rows), np.int32), 1, set[int](), list(subsets))]
+    pending = [(np.zeros(len(rows), np.int32), 1, set[int](), list(subsets))] if subsets else []
     while pending:
         key, span, done, group = pending.pop()
         shared = set(group[0]).intersection(*group[1:])

@@ -49,5 +49,16 @@ def slabs(parts: Iterable[Rows], size: int) -> Iterator[Rows]:
         yield concatenate(held)
 
 
+def dealt(rows: Rows, hand: np.ndarray, n_hands: int) -> Iterator[tuple[int, Rows]]:
+    """The rows of each hand that has any."""
+    if n_hands == 1:
+        yield 0, rows
+        return
+    order = np.argsort(hand.astype(np.min_scalar_type(n_hands)), kind="stable")
+    for number, members in enumerate(np.split(order, np.cumsum(np.bincount(hand))[:-1])):
+        if len(members):
+            yield number, rows.take(members)
+
+
 def code_dtype(widths: np.ndarray) -> np.dtype:
     return np.min_scalar_type(int(widths.max(initial=1)) - 1)

@@ -36,10 +36,14 @@ class Finisher:
     binning: Binning
     unit: int = 1
 
+    def withholds(self, spec: ColumnSpec, counts: ValueCounts) -> str | None:
+        """Why the column's values must not be sent, if so."""
+        return why_unusable(counts, spec.kind) if spec.guarded else None
+
     def __call__(self, spec: ColumnSpec, counts: ValueCounts) -> ValueCounts:
         if not counts.is_counted:
             return counts
-        why = why_unusable(counts, spec.kind) if spec.guarded else None
+        why = self.withholds(spec, counts)
         if spec.ordered and self.binning == "quantile":
             counts = quantile_bins(counts)
         elif spec.ordered and self.binning == "mdl":
@@ -68,19 +72,24 @@ class Survey:
         return [leak for leak in found if leak]
 
 
-def make_survey(
-    label: ColumnSpec,
-    label_counts: ValueCounts,
-    columns: Sequence[tuple[ColumnSpec, ValueCounts]],
-    unit: int,
-    rows_left_out: int,
-    set_aside: dict[str, str],
-) -> Survey:
+@dataclass(frozen=True, eq=False)
+class Surveyed:
+    """What an engine counted, before any checks."""
+
+    label: ColumnSpec
+    label_counts: ValueCounts
+    columns: Sequence[tuple[ColumnSpec, ValueCounts]]
+    unit: int
+    rows_left_out: int
+
+
+def make_survey(surveyed: Surveyed, set_aside: dict[str, str]) -> Survey:
     """Check the counts, and sort the columns into features and those set aside."""
+    label, label_counts = surveyed.label, surveyed.label_counts
     rows = int(label_counts.rows.sum())
-    _check_label(label, label_counts, rows_left_out)
+    _check_label(label, label_counts, surveyed.rows_left_out)
     kept, unusable = [], {}
-    for spec, counts in columns:
+    for spec, counts in surveyed.columns:
         if counts.unusable and not spec.guarded:
             raise InputError(
                 f"The column {spec.name!r} has {counts.unusable}, which is the limit. "
@@ -95,9 +104,9 @@ def make_survey(
     return Survey(
         label=label.feature(label_counts.values),
         totals=label_counts.weight_by_code()[1:],
-        unit=unit,
+        unit=surveyed.unit,
         rows_used=rows,
-        rows_left_out=rows_left_out,
+        rows_left_out=surveyed.rows_left_out,
         features=tuple(feature for feature, _ in kept),
         counts=tuple(counts for _, counts in kept),
         set_aside={**set_aside, **{name: str(c.unusable) for name, c in unusable.items()}},

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -145,6 +146,7 @@ def _fine_bins(ascending: np.ndarray, shift: int) -> tuple[np.ndarray, np.ndarra
     return ascending[ends], np.diff(ends, prepend=-1), shift
 
 
-def relabelled(counts: ValueCounts, new_class: np.ndarray) -> ValueCounts:
-    """With other class numbers; `add_up` restores the order of the cells."""
-    return replace(counts, klass=new_class[counts.klass])
+def with_classes(counts: ValueCounts, own: Sequence[Any], shared: Sequence[Any]) -> ValueCounts:
+    """Renumbered from its `own` classes to the `shared` ones. `add_up` restores the cells' order."""
+    number = {name: i for i, name in enumerate(shared)}
+    return replace(counts, klass=np.array([number[name] for name in own], np.uint16)[counts.klass])

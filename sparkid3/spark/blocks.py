@@ -126,10 +126,11 @@ class BlockSurveyor:
         self.specs, self.weight_factor = specs, weight_factor
         self.classes: dict[object, int] = {}  # in order of appearance
         self.parts: list[list[ValueCounts]] = [[] for _ in specs]
-        self.rows_left_out = 0
+        self.rows = self.rows_left_out = 0
 
     def add(self, block: pa.Table) -> None:
         rows, block = len(block), usable_rows(block, self.weight_factor is not None)
+        self.rows += len(block)
         self.rows_left_out += rows - len(block)
         if not len(block):
             return

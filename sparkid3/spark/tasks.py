@@ -1,7 +1,9 @@
 """Running our functions on executors and getting their results back, on classic and Connect."""
 
 import pickle
+import struct
 import sys
+import uuid
 import zipimport
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -11,8 +13,14 @@ from pyspark import cloudpickle
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from sparkid3.core.errors import InputError
+from sparkid3.spark.source import SourceMismatch
+
 Batches = Iterator[pa.RecordBatch]
 Message = tuple[int, Any]  # a key, and plain Python, numpy or Arrow data
+
+_FAULT = -1  # the key of a message that carries an error to the driver
+_FAN_IN = 64
 
 # Executors get our functions by value, so they need not have the package. Such functions import
 # at the top of their module, and never send back instances of our classes.
@@ -25,6 +33,9 @@ def is_connect(spark: SparkSession) -> bool:
 
 def parallelism(spark: SparkSession) -> int:
     """How many tasks can run at once."""
+    if spark.conf.get("spark.dynamicAllocation.enabled", "false") == "true":
+        # Executors come only when tasks wait for them, so today's count says nothing.
+        return int(spark.conf.get("spark.sql.shuffle.partitions") or 200)
     if not is_connect(spark):
         return spark.sparkContext.defaultParallelism
     # A range is spread over the default parallelism, which Connect does not otherwise reveal.
@@ -40,22 +51,74 @@ def fetch(frame: DataFrame) -> pa.Table:
 
 
 def emit(frame: DataFrame, task: Callable[[Batches], Iterable[Message]]) -> DataFrame:
-    """Run `task` on each partition. Each message is one row, since the JVM charges per cell."""
+    """Run `task` on each partition. Each message is one row, since the JVM charges per cell.
+
+    A fault in the input travels on as a message, and is raised again where that is read. The user
+    then sees one clear error, not four failed attempts and a stack trace.
+    """
+    # Spark keys its cache by plan. This keeps two equal fits from releasing each other's blocks.
+    token = uuid.uuid4().hex
+
+    def row(key: int, content: Any) -> pa.RecordBatch:
+        body = pickle.dumps(content, protocol=5)
+        buffers = [None, pa.py_buffer(struct.pack("=2i", 0, len(body))), pa.py_buffer(body)]
+        columns = [pa.array([key], pa.int64()), pa.Array.from_buffers(pa.binary(), 1, buffers)]
+        return pa.record_batch(columns, ["key", "body"])
 
     def run(batches: Batches) -> Batches:
-        for key, content in task(batches):
-            body = pa.array([pickle.dumps(content, protocol=5)], pa.binary())
-            yield pa.record_batch([pa.array([key], pa.int64()), body], ["key", "body"])
+        try:
+            for key, content in task(batches):
+                yield row(key, content)
+        except (InputError, SourceMismatch) as fault:
+            yield row(_FAULT, (isinstance(fault, InputError), str(fault)))
         forget_zip_importers()
 
+    run.__doc__ = token
     return frame.mapInArrow(run, "key long, body binary")
+
+
+def _opened(key: int, body: pa.Scalar) -> Any:
+    content = pickle.loads(body.as_buffer())
+    if key == _FAULT:
+        is_input_error, text = content
+        raise InputError(text) if is_input_error else SourceMismatch(text)
+    return content
 
 
 def messages(batches: Iterable[pa.RecordBatch]) -> Iterator[Message]:
     """Read back what `emit` wrote."""
     for batch in batches:
-        for key, body in zip(batch["key"], batch["body"], strict=True):
-            yield key.as_py(), pickle.loads(body.as_buffer())
+        for key, body in zip(batch["key"].to_pylist(), batch["body"], strict=True):
+            yield key, _opened(key, body)
+
+
+def group_by_key(
+    emitted: DataFrame, combine: Callable[[int, list[Any]], Any], tasks: int, by_sender: bool = False
+) -> DataFrame:
+    """One message for each key: `combine` of that key's messages, run on the executors."""
+
+    def reduce(batches: Batches) -> Iterator[Message]:
+        for batch in batches:
+            for key, bodies in zip(batch["key"].to_pylist(), batch["bodies"], strict=True):
+                yield key, combine(key, [_opened(key, body) for body in bodies.values])
+
+    keys = ["key", "senders"] if by_sender else ["key"]
+    if by_sender:
+        emitted = emitted.withColumn("senders", F.expr(f"spark_partition_id() div {_FAN_IN}"))
+    groups = emitted.repartition(tasks, *keys).groupBy(*keys)
+    return emit(groups.agg(F.collect_list("body").alias("bodies")), reduce)
+
+
+def add_by_key(
+    emitted: DataFrame,
+    add: Callable[[int, list[Any]], Any],
+    tasks: int,
+    finish: Callable[[int, Any], Any] = lambda key, total: total,
+) -> DataFrame:
+    """Add the tasks' partial counts. Many senders take two rounds, so no group grows large."""
+    if tasks > _FAN_IN:
+        emitted = group_by_key(emitted, add, tasks, by_sender=True)
+    return group_by_key(emitted, lambda key, parts: finish(key, add(key, parts)), tasks)
 
 
 def collect(emitted: DataFrame) -> list[Message]:

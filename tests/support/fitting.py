@@ -2,16 +2,14 @@
 
 import json
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from sparkid3.core.counter import MemoryCounter
-from sparkid3.core.features import stored_dtype
 from sparkid3.core.options import GrowOptions
-from sparkid3.core.survey import ColumnSpec, Finisher, make_survey
+from sparkid3.core.survey import ColumnSpec, Finisher, Surveyed, make_survey
 from sparkid3.core.training import Trainer, for_release
-from sparkid3.core.values import add_up, relabelled
+from sparkid3.core.values import add_up, with_classes
 from sparkid3.spark.blocks import BlockSurveyor, encode, stored_array
 
 
@@ -43,13 +41,13 @@ def survey_arrays(table, label, guarded=True, binning="quantile"):
     block = pa.table({spec.name: stored_array(table[spec.name], spec.kind) for spec in specs})
     surveyor = BlockSurveyor(specs, None)
     surveyor.add(block)
-    rank = np.argsort(np.argsort(np.array(list(surveyor.classes), stored_dtype(kinds[label]))))
+    own = list(surveyor.classes)
     counts = [
-        Finisher(binning)(spec, add_up([relabelled(part, rank) for part in parts], spec.ordered))
+        Finisher(binning)(spec, add_up([with_classes(parts[0], own, sorted(own))], spec.ordered))
         for spec, parts in zip(specs, surveyor.parts, strict=True)
     ]
     columns = list(zip(specs[:-1], counts, strict=False))
-    survey = make_survey(specs[-1], counts[-1], columns, 1, surveyor.rows_left_out, {})
+    survey = make_survey(Surveyed(specs[-1], counts[-1], columns, 1, surveyor.rows_left_out), {})
     block = block.select([feature.name for feature in survey.features] + [label])
     rows = encode(block, survey.features, survey.label, None, row_major=binning == "quantile")
     return survey, MemoryCounter(rows, survey.widths, len(survey.totals))

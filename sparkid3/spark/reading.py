@@ -1,0 +1,88 @@
+"""A DataFrame's rows as blocks inside our tasks, by the direct or the general route."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from sparkid3.core.survey import ColumnSpec
+from sparkid3.spark.blocks import block_rows, dictionary_of, in_blocks, stored_array
+from sparkid3.spark.columns import by_position, stored_columns
+from sparkid3.spark.packing import joined_sql, split_joined
+from sparkid3.spark.source import ArrowSource
+from sparkid3.spark.tasks import Batches, Message, emit, messages
+
+Blocks = Iterator[pa.Table]
+
+
+@dataclass(frozen=True)
+class BlockSource:
+    """`blocks(batches, wanted)` turns a partition of `frame` into blocks of the wanted columns.
+
+    Columns are named by position in the list that the source was made for.
+    """
+
+    frame: DataFrame
+    blocks: Callable[[Batches, Sequence[int]], Blocks]
+    cheap: bool  # reading again costs less than caching what was read
+
+
+def direct_blocks(source: ArrowSource, specs: Sequence[ColumnSpec]) -> BlockSource:
+    read = source.read
+
+    def blocks(batches: Batches, wanted: Sequence[int]) -> Blocks:
+        tables = read(batches, list(dict.fromkeys(specs[i].name for i in wanted)))
+        for table in in_blocks(tables, block_rows(len(wanted))):
+            yield _block([stored_array(table[specs[i].name], specs[i].kind) for i in wanted])
+
+    return BlockSource(source.pieces, blocks, source.cheap)
+
+
+def general_blocks(frame: DataFrame, specs: Sequence[ColumnSpec], tasks: int) -> BlockSource:
+    stored = stored_columns(frame, specs)
+    strings = [i for i, spec in enumerate(specs) if spec.kind == "string"]
+    others = [i for i, spec in enumerate(specs) if spec.kind != "string"]
+    cells = [f"{joined_sql([stored[i] for i in strings])} as strings"]
+    packed = by_position(frame).selectExpr(*cells, *(f"{stored[i]} as c{i}" for i in others))
+
+    def unpacked(batch: pa.RecordBatch, wanted: Sequence[int]) -> pa.Table:
+        split = split_joined(batch["strings"], len(strings)) if strings else []
+        columns = dict(zip(strings + others, split + batch.columns[1:], strict=True))
+        return _block([columns[i] for i in wanted])
+
+    def blocks(batches: Batches, wanted: Sequence[int]) -> Blocks:
+        tables = (unpacked(batch, wanted) for batch in batches if len(batch))
+        return in_blocks(tables, block_rows(len(wanted)))
+
+    return BlockSource(packed.coalesce(tasks), blocks, cheap=False)
+
+
+def staged(source: BlockSource, n_columns: int) -> BlockSource:
+    """The same blocks in a compact frame that is worth caching, so the source is read once."""
+    read = partial(source.blocks, wanted=range(n_columns))  # type: ignore[call-arg]
+
+    def store(batches: Batches) -> Iterator[Message]:
+        for block in read(batches):
+            yield 0, [_compact(column) for column in block.columns]
+
+    def blocks(batches: Batches, wanted: Sequence[int]) -> Blocks:
+        for _, columns in messages(batches):
+            yield _block([columns[i] for i in wanted])
+
+    return BlockSource(emit(source.frame, store), blocks, cheap=True)
+
+
+def _compact(column: pa.ChunkedArray) -> pa.Array:
+    if not pa.types.is_dictionary(column.type):
+        return column.combine_chunks()
+    dictionary, positions = dictionary_of(column)
+    narrow = positions.astype(np.min_scalar_type(-len(dictionary) - 1))
+    indices = pa.array(narrow, mask=narrow < 0 if column.null_count else None)
+    return pa.DictionaryArray.from_arrays(indices, dictionary, safe=False)
+
+
+def _block(columns: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Table:
+    return pa.table(list(columns), names=[str(i) for i in range(len(columns))])

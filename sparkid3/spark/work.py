@@ -1,0 +1,95 @@
+"""The Spark side of one piece of work: its cached frames, its jobs and its progress."""
+
+import logging
+import shutil
+import sys
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from types import TracebackType
+from typing import Self
+
+from pyspark import StorageLevel
+from pyspark.sql import DataFrame, SparkSession
+
+from sparkid3.core.display import printable
+from sparkid3.spark.tasks import is_connect, parallelism
+
+_log = logging.getLogger("sparkid3")
+_QUIET_SECONDS = 1.5  # work shorter than this reports nothing
+_BAR_WIDTH = 20
+
+
+class Work:
+    """On leaving, however that happens, nothing stays cached or running and no setting differs."""
+
+    def __init__(self, spark: SparkSession, title: str) -> None:
+        self.spark, self.title = spark, title
+        self.seconds: dict[str, float] = {}
+        self._cached: list[DataFrame] = []
+        self._tag = f"sparkid3-{uuid.uuid4().hex}"
+        self._context = None if is_connect(spark) else spark.sparkContext
+        self._started, self._bar_shown = time.monotonic(), False
+
+    @cached_property
+    def tasks(self) -> int:
+        return parallelism(self.spark)
+
+    def __enter__(self) -> Self:
+        if self._context:
+            self._description = self._context.getLocalProperty("spark.job.description")
+            self._tags = self._context.getLocalProperty("spark.job.tags")
+            self._context.addJobTag(self._tag)
+        else:
+            self.spark.addTag(self._tag)
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if self._bar_shown:
+            sys.stderr.write("\r\x1b[K")
+        if self._context:
+            if error:
+                self._context.cancelJobsWithTag(self._tag)
+            self._context.setLocalProperty("spark.job.tags", self._tags)  # type: ignore[arg-type]
+            self._context.setLocalProperty("spark.job.description", self._description)  # type: ignore[arg-type]
+        else:
+            if error:
+                self.spark.interruptTag(self._tag)
+            self.spark.removeTag(self._tag)
+        while self._cached:
+            self.release(self._cached[-1])
+
+    def cache(self, frame: DataFrame) -> DataFrame:
+        """`frame` must have a plan of its own, which `emit` sees to."""
+        self._cached.append(frame)
+        return frame.persist(StorageLevel.MEMORY_AND_DISK_DESER)
+
+    def release(self, frame: DataFrame) -> None:
+        if any(cached is frame for cached in self._cached):
+            self._cached = [cached for cached in self._cached if cached is not frame]
+            frame.unpersist(blocking=True)
+
+    @contextmanager
+    def phase(self, name: str) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        self.seconds[name] = round(self.seconds.get(name, 0) + time.monotonic() - started, 3)
+
+    def report(self, text: str, done: float = 0.0) -> None:
+        """Name the next jobs in Spark's UI, and show a bar on a terminal or else log a line."""
+        text = printable(f"{self.title}: {text}")
+        if self._context:
+            self._context.setJobDescription(f"sparkid3 {text}")
+        if time.monotonic() - self._started < _QUIET_SECONDS:
+            return
+        if not sys.stderr.isatty():
+            _log.info(text)
+            return
+        bar = ("#" * round(min(done, 1) * _BAR_WIDTH)).ljust(_BAR_WIDTH, ".")
+        sys.stderr.write(f"\r\x1b[K{f'[{bar}] {text}'[: shutil.get_terminal_size().columns - 1]}")
+        sys.stderr.flush()
+        self._bar_shown = True
