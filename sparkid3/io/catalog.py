@@ -3,21 +3,21 @@
 import re
 import uuid
 
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 
 from sparkid3.core.errors import InputError
 from sparkid3.io.documents import already_exists, is_input
-from sparkid3.io.options import format_of
 
 _NAME = re.compile(r"((?:(?:\w+|`[^`]+`)\.){0,2})(\w+|`[^`]+`)", re.ASCII)
 _MARKER = "sparkid3.output"
 
 
 def has_table(spark: SparkSession, name: str) -> bool:
-    # Spark would take the first part of a file name such as a.csv.gz for a catalog, and raise.
-    if not _NAME.fullmatch(name) or (name.count(".") > 1 and format_of(name)):
+    try:
+        return bool(_NAME.fullmatch(name)) and spark.catalog.tableExists(name)
+    except AnalysisException:  # a name such as a.csv.gz, whose first part is no catalog
         return False
-    return spark.catalog.tableExists(name)
 
 
 def read(spark: SparkSession, name: str) -> DataFrame:

@@ -12,7 +12,8 @@ from sparkid3.io.pieces import Piece, read_head
 from sparkid3.io.rows import Layout
 
 # Among more candidates than these, a small file with a few accents is guessed wrongly.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251")
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+_ENCODINGS = ("ascii", *_UNICODE, "cp1252", "cp1251")
 _SEPARATORS = [",", ";", "\t", "|"]
 _SNIFFED_LINES = 40
 _BINARY_FORMATS = {
@@ -31,8 +32,7 @@ def detect_layout(first: Piece, options: ReadOptions) -> tuple[Layout, list[str]
     for magic, remedy in _BINARY_FORMATS.items():
         if head.startswith(magic):
             raise InputError(f"{first.path} is not text: it is {remedy}.")
-    guess = options.encoding or chardet.detect(head, include_encodings=_ENCODINGS)["encoding"]
-    encoding = codecs.lookup(guess or "utf-8").name
+    encoding = codecs.lookup(options.encoding or _encoding(head)).name
     text = head.decode(encoding, errors="replace")
     separator = options.separator or _separator(text, options)
     header = find_header(f"{text}\n".encode(), separator)
@@ -44,6 +44,11 @@ def detect_layout(first: Piece, options: ReadOptions) -> tuple[Layout, list[str]
     unnamed = tuple(name for name, given in zip(names, header.names, strict=True) if not given)
     notes = [f"Read as {encoding} text separated by {separator!r}.", *_header_notes(header)]
     return Layout(encoding, separator, tuple(names), unnamed), notes
+
+
+def _encoding(head: bytes) -> str:
+    guess = chardet.detect(head, include_encodings=_ENCODINGS, max_bytes=len(head) + 1)["encoding"]
+    return "utf-8" if guess in (None, "ascii") else guess
 
 
 def _separator(text: str, options: ReadOptions) -> str:

@@ -18,7 +18,6 @@ from sparkid3.spark.tasks import Batches, parallelism
 # A table this small is surveyed on the driver, and its bytes travel with the tasks.
 SMALL_BYTES = 1 << 20
 _TASK_BYTES = 128 << 20
-_LARGEST_BINARY_FILE = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -64,13 +63,7 @@ class HadoopText:
             name = files.where("length > 0").agg(F.min("path")).collect()[0][0]
             files = binary_files(spark, literal(name)) if name else files
         head = F.substring("content", 1, SMALL_BYTES)
-        rows = files.where(f"length <= {_LARGEST_BINARY_FILE}").select("path", "length", head)
-        found = rows.collect()
-        if not found and not files.isEmpty():
-            raise InputError(
-                f"{path} has a text file of over 2 GB, more than Spark can fetch at once. "
-                "Split it into smaller files, or convert it to Parquet."
-            )
+        found = files.select("path", "length", head).collect()
         if not found:
             raise no_data(path)
         name, size, content = found[0]

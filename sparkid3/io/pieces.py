@@ -13,7 +13,7 @@ from typing import IO, Any
 from sparkid3.core.errors import InputError, changed_input
 
 BLOCK_BYTES = 16 << 20
-HEAD_BYTES = 256 << 10
+HEAD_BYTES = 512 << 10
 GZIP_MAGIC = b"\x1f\x8b"
 
 

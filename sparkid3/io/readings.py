@@ -40,7 +40,7 @@ def mask(truths: pa.Array) -> np.ndarray:
 
 def tidy(texts: pa.Array, markers: Sequence[str]) -> pa.Array:
     """Without padding, with accents composed, and with null for the missing markers."""
-    texts = pc.utf8_trim_whitespace(texts)
+    texts = pc.utf8_trim_whitespace(pc.utf8_rtrim(texts, "\0"))
     if not pc.all(pc.string_is_ascii(texts)).as_py():
         loose = matches(texts, r"[\p{M}\x{1160}-\x{11FF}]")
         composed = [unicodedata.normalize("NFC", text) for text in texts.filter(loose).to_pylist()]

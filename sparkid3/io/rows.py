@@ -20,6 +20,7 @@ TOTALS = "totals"
 _CELLS = pa.dictionary(pa.int32(), pa.string())
 _TOTALS_LABEL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 _LONGEST_ROW = 64 << 20
+_CACHED_BYTES = 1 << 20
 
 
 class SplitInsideCell(Exception):
@@ -84,7 +85,7 @@ def _piece_tables(piece: Piece, layout: Layout, skipped: Counter) -> Iterator[tu
         table = _without_blank_rows(table)
         if block is None and piece.end is None and _ends_with_totals(table):
             skipped[TOTALS] += 1
-            table = table.slice(0, len(table) - 1)
+            table = _compact(table.slice(0, len(table) - 1))
         if len(table):
             yield _in_layout_order(table, layout, piece.path), size
     if unfinished and piece.end is not None:
@@ -118,9 +119,11 @@ def _parse(
             ragged.append(row)
         return "skip"
 
+    text = block + probe.encode()
+    stride = _CACHED_BYTES if _rows_are_short(block) else len(text) + 1
     table = csv.read_csv(
-        pa.BufferReader(block + probe.encode()),
-        csv.ReadOptions(column_names=names, use_threads=False, block_size=2 * len(block) + 65536),
+        pa.BufferReader(text),
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=stride),
         csv.ParseOptions(
             delimiter=separator, newlines_in_values=True, invalid_row_handler=set_aside
         ),
@@ -135,6 +138,13 @@ def _parse(
     return table.combine_chunks(), unfinished
 
 
+def _rows_are_short(block: bytes) -> bool:
+    """Whether every row is sure to fit in a stride that stays in the processor's cache."""
+    step = _CACHED_BYTES // 2
+    starts = range(0, len(block), step)
+    return b'"' not in block and all(block.find(b"\n", at, at + step) >= 0 for at in starts)
+
+
 def _without_blank_rows(table: pa.Table) -> pa.Table:
     blank = np.ones(len(table), bool)
     for column in table.itercolumns():
@@ -143,7 +153,13 @@ def _without_blank_rows(table: pa.Table) -> pa.Table:
         cells = column.chunk(0)
         is_blank = pc.equal(pc.utf8_trim_whitespace(cells.dictionary), "")
         blank &= is_blank.to_numpy(zero_copy_only=False)[cells.indices.to_numpy()]
-    return table.filter(~blank)
+    return _compact(table.filter(~blank)) if blank.any() else table
+
+
+def _compact(table: pa.Table) -> pa.Table:
+    """Without the dictionary entries that only removed rows used."""
+    columns = [column.cast(pa.string()).dictionary_encode() for column in table.columns]
+    return pa.table(columns, table.column_names)
 
 
 def _ends_with_totals(table: pa.Table) -> bool:

@@ -14,11 +14,14 @@ from sparkid3.io.inference import Inference
 from sparkid3.io.options import ReadOptions
 from sparkid3.io.pieces import Piece
 from sparkid3.io.rows import TOTALS, Layout, SplitInsideCell, read_cells
-from sparkid3.io.survey import Survey, conclude, merge, survey_cells
+from sparkid3.io.survey import Survey, Tallies, conclude, merge, survey_tallies, tally
 
 # A finding is a column's position with its survey, or one of these keys with what it stands for.
+# A fault is a finding rather than an error, since a split inside a cell makes it void.
 Finding = tuple[int, Any]
-ROW_COUNTS, FAULT, SPLIT_INSIDE_CELL = -1, -2, -3
+ROW_COUNTS, FAULT, SPLIT_INSIDE_CELL = -2, -3, -4
+
+_HELD_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -45,13 +48,12 @@ class Scan:
         surveys: dict[int, Survey] = {}
         counts: Counter = Counter()
         try:
-            for table in read_cells(pieces, self.layout, counts):
-                counts["rows"] += len(table)
+            for tallies in self._tallies(pieces, counts):
                 for position, name in enumerate(self.layout.columns):
                     known = surveys.get(position)
                     spelled = known["spellings"] is not None if known else name in self.examined
-                    cells = table[position].chunk(0)
-                    new = survey_cells(cells, self.options.markers, name in self.typed, spelled)
+                    typed = name in self.typed
+                    new = survey_tallies(tallies[position], self.options.markers, typed, spelled)
                     surveys[position] = merge(known, new) if known else new
         except InputError as error:
             yield FAULT, str(error)
@@ -60,6 +62,20 @@ class Scan:
         else:
             yield ROW_COUNTS, counts
             yield from surveys.items()
+
+    def _tallies(self, pieces: Iterable[Piece], counts: Counter) -> Iterator[list[Tallies]]:
+        """Each column's tallies, held back while they are small so as to examine a text once."""
+        held: list[list[pa.Table]] = []
+        size = 0
+        for table in read_cells(pieces, self.layout, counts):
+            counts["rows"] += len(table)
+            held.append([tally(column.chunk(0)) for column in table.columns])
+            size += sum(texts.nbytes for texts in held[-1])
+            if size > _HELD_BYTES:
+                yield list(zip(*held, strict=True))
+                held, size = [], 0
+        if held:
+            yield list(zip(*held, strict=True))
 
     def combine(self, findings: Iterable[Finding]) -> Iterator[Finding]:
         """One finding for each key, small enough for the driver."""

@@ -21,6 +21,7 @@ from sparkid3.io import readings
 from sparkid3.io.readings import mask, matches
 
 Survey = dict[str, Any]
+Tallies = tuple[pa.Table, ...]
 
 # Ids and free text pass these, and their values then go nowhere.
 MOST_SPELLINGS = 100_000
@@ -28,17 +29,24 @@ MOST_SPELLING_BYTES = 8 << 20
 
 DECIMALS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy")
-_GAP = r"(?i)^(n/?a|#n/a|-?nan|nat|null|none|<na>|\\n|-|\.)$"
-_QUANTITY = r"^[-(]?(\p{Sc}|[A-Z]{3} )? ?-?\d[\d.,]* ?(\p{Sc}|[%)-]| [\pL°/]{1,5})?$"
+_GAPS = ("na", "n/a", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "\\n", "-", ".")
+_QUANTITY = r"^[-(]?([$€£¥₹]|[A-Z]{3} )? ?-?\d[\d.,]* ?([$€£¥₹%)-]| [A-Za-z°µ/]{1,5})?$"
 _FULL_WIDTH = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFF01, 0xFF5F)}
 
 
-def survey_cells(
-    cells: pa.DictionaryArray, markers: tuple[str, ...], typed: bool, spelled: bool
+def tally(cells: pa.DictionaryArray) -> pa.Table:
+    """Each text of a column with its number of rows."""
+    rows = np.bincount(cells.indices.to_numpy(), minlength=len(cells.dictionary))
+    return pa.table({"text": cells.dictionary, "rows": rows})
+
+
+def survey_tallies(
+    tallies: Tallies, markers: tuple[str, ...], typed: bool, spelled: bool
 ) -> Survey:
-    texts = readings.tidy(cells.dictionary, markers)
-    rows = np.bincount(cells.indices.to_numpy(), minlength=len(texts))
-    present = (rows > 0) & mask(texts.is_valid())
+    totals = _add_up(pa.concat_tables(tallies)) if len(tallies) > 1 else tallies[0]
+    texts = readings.tidy(totals["text"].combine_chunks(), markers)
+    rows = totals["rows"].to_numpy()
+    present = mask(texts.is_valid())
     texts, rows = texts.filter(present), rows[present]
     survey: Survey = {"rows": Counter(filled=int(rows.sum())), "examples": {}, "spellings": None}
     if spelled:
@@ -67,7 +75,7 @@ def conclude(survey: Survey, rule: LetterCase) -> Survey:
     """
     spellings = survey["spellings"]
     groups = defaultdict(list)
-    if spellings is not None and rule != "keep":
+    if spellings is not None and rule != "keep" and _may_have_rivals(spellings["text"]):
         for text, rows in zip(*spellings.to_pydict().values(), strict=True):
             groups[text.translate(_FULL_WIDTH).lower()].append((-rows, text))
     rivals = sorted([text for _, text in sorted(g)] for g in groups.values() if len(g) > 1)
@@ -81,12 +89,21 @@ def conclude(survey: Survey, rule: LetterCase) -> Survey:
     }
 
 
-def _within_budget(spellings: pa.Table) -> pa.Table | None:
-    totals = spellings.group_by("text", use_threads=False).aggregate([("rows", "sum")])
-    size = pc.sum(pc.binary_length(totals["text"])).as_py() or 0
-    if len(totals) > MOST_SPELLINGS or size > MOST_SPELLING_BYTES:
-        return None
+def _may_have_rivals(texts: pa.ChunkedArray) -> bool:
+    """A quick no for most columns. Beyond ASCII, Arrow's lower case is not quite Python's."""
+    all_ascii = pc.all(pc.string_is_ascii(texts)).as_py()
+    return not all_ascii or pc.count_distinct(pc.ascii_lower(texts)).as_py() < len(texts)
+
+
+def _add_up(tallies: pa.Table) -> pa.Table:
+    totals = tallies.group_by("text", use_threads=False).aggregate([("rows", "sum")])
     return pa.table({"text": totals["text"], "rows": totals["rows_sum"]})
+
+
+def _within_budget(spellings: pa.Table) -> pa.Table | None:
+    totals = _add_up(spellings)
+    size = pc.sum(pc.binary_length(totals["text"])).as_py() or 0
+    return totals if len(totals) <= MOST_SPELLINGS and size <= MOST_SPELLING_BYTES else None
 
 
 def _facts(texts: pa.Array) -> Iterator[tuple[str, np.ndarray]]:
@@ -98,6 +115,10 @@ def _facts(texts: pa.Array) -> Iterator[tuple[str, np.ndarray]]:
     yield "either decimal", mask(pc.not_equal(*numbers.values()))
     for mark, values in numbers.items():
         yield f"fraction {mark}", _need_doubles(texts, values)
+    if is_number.all():
+        yield from ((f"not {mark}", ~fit) for mark, fit in fits.items())
+        yield from ((f"not {other}", is_number) for other in ("boolean", *DATE_ORDERS))
+        return
     others = pc.if_else(pa.array(is_number), readings.NO_TEXT, texts)
     moments = {order: readings.times(others, order) for order in DATE_ORDERS}
     fits |= {order: mask(values.is_valid()) for order, values in moments.items()}
@@ -109,7 +130,7 @@ def _facts(texts: pa.Array) -> Iterator[tuple[str, np.ndarray]]:
         has_zone = readings.have_zone(others)
         yield "zone", is_time & has_zone
         yield "no zone", is_time & ~has_zone
-    is_gap = matches(others, _GAP)
+    is_gap = mask(pc.is_in(pc.ascii_lower(others), pa.array(_GAPS)))
     yield "gap", is_gap
     yield "quantity", matches(others, _QUANTITY)
     for reading, fit in fits.items():

@@ -84,7 +84,8 @@ def open_table(spark: SparkSession, path: AnyPath, options: ReadOptions | None =
 def _open_files(spark: SparkSession, path: str, options: ReadOptions) -> Table:
     files = files_at(spark, path) if has_gateway(spark) else None
     present = files is not None and files.exists(path)
-    pattern = literal(path) if present else path
+    pattern = files.spark_path(path) if files else path
+    pattern = literal(pattern) if present else pattern
     local = isinstance(files, LocalFiles)
     first = next(local_files(path), None) if local else None
     if local and first is None:
@@ -116,6 +117,10 @@ def _explained(error: Exception, path: str) -> Exception:
         "CANNOT_READ_FILE_FOOTER|not a Parquet file|Could not read footer|Malformed ORC": (
             "is damaged, or is not in the format that its name suggests. Copy it again, or pass "
             "--format (format=)"
+        ),
+        "exceeds the max length allowed": (
+            "has a text file too large for Spark to fetch at once (2 GB). Split it, or convert "
+            "it to Parquet"
         ),
         "UNABLE_TO_INFER_SCHEMA": "holds no data files. Check the path",
         "No FileSystem for scheme|FileSystem not found": (
