@@ -83,7 +83,7 @@ def open_table(spark: SparkSession, path: AnyPath, options: ReadOptions | None =
 
 def _open_files(spark: SparkSession, path: str, options: ReadOptions) -> Table:
     files = files_at(spark, path) if has_gateway(spark) else None
-    present = files is not None and files.exists(path)
+    present = (files or LocalFiles()).exists(path)
     pattern = files.spark_path(path) if files else path
     pattern = literal(pattern) if present else pattern
     local = isinstance(files, LocalFiles)
@@ -97,14 +97,14 @@ def _open_files(spark: SparkSession, path: str, options: ReadOptions) -> Table:
     if format in ("csv", "tsv"):
         text = LocalText(spark, path) if local else HadoopText(spark, pattern)
         return Table(*open_text(spark, path, text, replace(options, format=format)))
-    if format == "parquet":
-        frame = spark.read.parquet(pattern)
-        return Table(attach_source(frame, lambda: parquet_source(frame)))
-    frame = (
-        spark.read.orc(pattern) if format == "orc" else spark.read.json(pattern, mode="FAILFAST")
-    )
-    if not frame.columns:
+    if format in ("json", "jsonl"):
+        frame = spark.read.json(pattern, mode="FAILFAST")
+    else:
+        frame = spark.read.format(format).load(pattern)
+    if not frame.columns:  # this also makes Connect, which is lazy, look at the files now
         raise no_data(path)
+    if format == "parquet":
+        attach_source(frame, lambda: parquet_source(frame))
     return Table(frame)
 
 
