@@ -1,5 +1,7 @@
 """Cutting an ordered column into bins: near-quantiles for trees, the MDL rule for selection."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import replace
 

@@ -1,5 +1,7 @@
 """What the algorithms ask of an engine, and the engine for rows that are in memory."""
 
+from __future__ import annotations
+
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -23,10 +25,10 @@ THREADS = min(4, os.cpu_count() or 1)
 class Counter(Protocol):
     """Counts over some of a table's rows. Columns are positions in the survey's features."""
 
-    def where(self, column: int, codes: Sequence[int]) -> "Counter":
+    def where(self, column: int, codes: Sequence[int]) -> Counter:
         """The rows that have one of `codes` in `column`."""
 
-    def at(self, tree: Branches, nodes: np.ndarray, weight: int) -> "Counter":
+    def at(self, tree: Branches, nodes: np.ndarray, weight: int) -> Counter:
         """The rows at these leaves, which weigh `weight`. `tree` extends any given before."""
 
     def count(self, tiling: Tiling) -> Iterator[CountTable]:
@@ -74,10 +76,10 @@ class MemoryCounter:
     widths: np.ndarray
     n_classes: int
 
-    def where(self, column: int, codes: Sequence[int]) -> "MemoryCounter":
+    def where(self, column: int, codes: Sequence[int]) -> MemoryCounter:
         return replace(self, rows=rows_with(self.rows, column, codes))
 
-    def at(self, tree: Branches, nodes: np.ndarray, weight: int) -> "MemoryCounter":
+    def at(self, tree: Branches, nodes: np.ndarray, weight: int) -> MemoryCounter:
         return replace(self, rows=rows_at(self.rows, Router(tree), nodes))
 
     def count(self, tiling: Tiling) -> Iterator[CountTable]:

@@ -4,6 +4,8 @@ A level is cut into *tiles* of similar nodes, each small enough to count and sco
 processor's cache. A tile keeps only the values and classes that occur in it.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -40,7 +42,7 @@ class Tiling:
     @classmethod
     def plan(
         cls, nodes: np.ndarray, sizes: np.ndarray, columns: np.ndarray, widths: np.ndarray
-    ) -> "Tiling":
+    ) -> Tiling:
         """`sizes` is (nodes, classes), in rows."""
         rows, n_classes = np.ceil(sizes.sum(axis=1)), np.count_nonzero(sizes, axis=1)
         order = np.lexsort((-rows, -n_classes))

@@ -18,7 +18,9 @@ def class_index(label: Feature, value: Any, setting: str) -> int:
     code = Matcher(label).code(value)
     if not 0 < code < label.width:
         known = ", ".join(label.text(code) for code in range(1, min(label.width, 21)))
-        raise InputError(f"{setting} names {value!r}, but the classes of {label.name!r} are {known}.")
+        raise InputError(
+            f"{setting} names {value!r}, but the classes of {label.name!r} are {known}."
+        )
     return code - 1
 
 
@@ -67,19 +69,21 @@ def with_predictions(tree: FlatTree, ties_to_parent: bool) -> FlatTree:
     return replace(tree, prediction=tied.argmax(axis=1).astype(np.int32))
 
 
-def check_threshold(threshold: float | None) -> None:
+def check_threshold(
+    threshold: float | None, positive_label: Any = None, n_classes: int = 2
+) -> None:
     if threshold is not None and not 0 <= threshold <= 1:
         raise InputError(f"The threshold is {threshold}; it is a probability, from 0 to 1.")
+    if threshold is not None and positive_label is None and n_classes > 2:
+        raise InputError("With more than two classes, a threshold needs a positive label.")
 
 
 def with_threshold(tree: FlatTree, positive_label: Any, threshold: float | None) -> FlatTree:
     """Predict the positive class where its probability is at least `threshold`."""
-    check_threshold(threshold)
+    check_threshold(threshold, positive_label, len(tree.classes))
     positive = positive_class(tree.label, positive_label, tree.counts[0])
-    if threshold is None or len(tree.classes) < 2:
+    if threshold is None:
         return tree
-    if positive_label is None and len(tree.classes) > 2:
-        raise InputError("With more than two classes, a threshold needs a positive label.")
     others = np.where(np.arange(len(tree.classes)) == positive, -1, tree.probabilities)
     otherwise = np.where(tree.prediction == positive, others.argmax(axis=1), tree.prediction)
     chosen = np.where(tree.probabilities[:, positive] >= threshold, positive, otherwise)

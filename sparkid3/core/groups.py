@@ -4,6 +4,8 @@ A large subset has nearly as many groups as rows, so the groups are reduced at o
 of them have each count. That is all that entropy and the expected gain need.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 

@@ -135,7 +135,9 @@ class Grower:
         widths = self.survey.widths[self.columns]
         return Tiling.plan(nodes, counts / self.survey.unit, self.columns, widths)
 
-    def _splitters(self, tiling: Tiling, tables: Iterable[CountTable]) -> Iterable[Callable[[], TileSplitter]]:
+    def _splitters(
+        self, tiling: Tiling, tables: Iterable[CountTable]
+    ) -> Iterable[Callable[[], TileSplitter]]:
         level = self.levels[-1]
         for tile, table in enumerate(tables):
             totals = level.counts[tiling.nodes[tiling.span(tile)] - level.first]
@@ -160,7 +162,9 @@ class Grower:
         dropped = suspect & (n_values * _ROWS_PER_VALUE > context.table_rows)
         for i in np.flatnonzero(dropped):
             self.set_aside[names[i]] = f"{n_values[i]:,} values that tell no more than chance"
-        self.context = replace(context, ordered=context.ordered[~dropped], suspect=suspect[~dropped])
+        self.context = replace(
+            context, ordered=context.ordered[~dropped], suspect=suspect[~dropped]
+        )
         self.columns = self.columns[~dropped]
         if dropped.any() and len(self.columns):
             gains_of_all = self.root_gains
@@ -181,7 +185,9 @@ class Grower:
     ) -> list[Splits]:
         level = self.levels[-1]
         least = max(_LOOKAHEAD_ROWS, _LOOKAHEAD_SHARE * self.context.table_rows)
-        is_large = (level.counts @ self.scale >= least) & ~level.searched & (level.partners[:, 0] < 0)
+        is_large = (
+            (level.counts @ self.scale >= least) & ~level.searched & (level.partners[:, 0] < 0)
+        )
 
         def split(make: Callable[[], TileSplitter]) -> tuple[Splits, TileSplitter | None]:
             splitter = make()

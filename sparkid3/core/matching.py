@@ -1,5 +1,7 @@
 """Finding the code of a value met at prediction, whose type or letter case may have changed."""
 
+from __future__ import annotations
+
 import re
 from contextlib import suppress
 from datetime import date, datetime

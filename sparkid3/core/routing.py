@@ -1,5 +1,7 @@
 """Sending rows down a tree: every branch's filter, applied in one pass."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
@@ -35,7 +37,9 @@ class Router:
         threshold = np.flatnonzero(at_threshold)
         first = tree.child_starts[threshold]
         base = self.offset[threshold]
-        keys = np.concatenate([self.offset[tree.parent[child]] + tree.codes.data, base + 1, base + 2])
+        keys = np.concatenate(
+            [self.offset[tree.parent[child]] + tree.codes.data, base + 1, base + 2]
+        )
         order = np.argsort(keys)
         self.keys, self.targets = keys[order], np.concatenate([child, first, first + 1])[order]
         self._table: np.ndarray | None = None

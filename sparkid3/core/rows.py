@@ -1,5 +1,7 @@
 """Encoded rows: what the cache holds, and what the counting kernels read."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -16,7 +18,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, rows: np.ndarray) -> "Rows":
+    def take(self, rows: np.ndarray) -> Rows:
         if self.codes.flags.c_contiguous:
             codes = self.codes.take(rows, axis=0)
         else:
@@ -24,7 +26,7 @@ class Rows:
         weights, nodes = (None if a is None else a.take(rows) for a in (self.weights, self.nodes))
         return Rows(codes, self.labels.take(rows), weights, nodes)
 
-    def where(self, keep: np.ndarray) -> "Rows":
+    def where(self, keep: np.ndarray) -> Rows:
         return self if keep.all() else self.take(np.flatnonzero(keep))
 
 

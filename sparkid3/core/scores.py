@@ -10,6 +10,7 @@ from sparkid3.core.display import Displayed, Section, Table
 from sparkid3.core.errors import changed_input
 from sparkid3.core.groups import GroupSummary, Histogram
 from sparkid3.core.information import LN2, TOLERANCE, entropy_bits, xlogx
+from sparkid3.core.screening import MANY_VALUES
 
 _EXACT_BELOW = 100  # expected rows in a cell; keeps the expected gain within 1e-7 bits
 
@@ -25,6 +26,7 @@ class SubsetScore(Displayed):
     class_entropy: float
     consistency: float  # the share of rows that are in their group's largest class
     groups: int
+    classes: int
     rows: float
 
     @property
@@ -42,8 +44,11 @@ class SubsetScore(Displayed):
 
     @property
     def p_value(self) -> float:
-        nats = self.rows * LN2
-        return float(p_value(self.gain * nats, self.expected_gain * nats))
+        """The G-test. With many thin groups, its degrees of freedom come from the expected gain."""
+        nats, freedom = self.rows * LN2, (self.groups - 1) * (self.classes - 1)
+        if self.groups > MANY_VALUES and self.rows < 5 * self.groups * self.classes:
+            freedom = 2 * self.expected_gain * nats
+        return float(p_value(self.gain * nats, freedom / 2))
 
     def sections(self) -> list[Section]:
         names = ["gain", "adjusted_gain", "p_value", "consistency", "groups", "class_entropy"]
@@ -90,6 +95,7 @@ def score_summaries(
                 class_entropy=class_entropy,
                 consistency=summary.majority / weight,
                 groups=int(times.sum()),
+                classes=int(np.count_nonzero(totals)),
                 rows=rows,
             )
         )

@@ -129,7 +129,9 @@ class Scorer:
         sizes = self.rows_of(segments).sum(axis=0)
         rare, starts = sizes < self.min_rows, segments.starts
         enough = np.add.reduceat(np.where(rare, sizes, 0), starts) >= self.min_rows
-        preference = np.where(rare, np.where(np.repeat(enough, segments.lengths), 0, -np.inf), -sizes)
+        preference = np.where(
+            rare, np.where(np.repeat(enough, segments.lengths), 0, -np.inf), -sizes
+        )
         host = _first_best_of_runs(preference, starts, segments.lengths, 0)
         return np.where(rare, np.repeat(host, segments.lengths), np.arange(len(sizes)))
 

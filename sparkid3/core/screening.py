@@ -1,5 +1,7 @@
 """Spotting columns that identify rows, and columns that give the label away."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from sparkid3.core.bins import mdl_bins

@@ -1,19 +1,22 @@
 """The first pass over a table: every column's value counts, and the features made from them."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from hashlib import blake2b
 from typing import Literal
 
 import numpy as np
 
 from sparkid3.core.bins import mdl_bins, quantile_bins
 from sparkid3.core.errors import InputError, changed_input
-from sparkid3.core.features import NUMBER_KINDS, TIME_KINDS, Feature, Kind, LetterCase
+from sparkid3.core.features import NUMBER_KINDS, TIME_KINDS, Feature, Kind, LetterCase, folds_case
 from sparkid3.core.results import Leak
 from sparkid3.core.screening import find_leak, why_unusable
-from sparkid3.core.values import MAX_CLASSES, ValueCounts
+from sparkid3.core.values import MAX_CLASSES, ValueCounts, add_up
 
-Binning = Literal["quantile", "mdl", "none"]
+Binning = Literal["quantile", "mdl", "digest"]
 FRACTION_UNIT = 1 << 16  # what a weight of 1 counts as, when weights are fractional
 
 
@@ -24,6 +27,7 @@ class ColumnSpec:
     ordered: bool = False
     guarded: bool = False  # may be set aside; otherwise the user insists on it
     letter_case: LetterCase = "auto"
+    from_text: bool = False  # so spellings that differ in case were folded, as the rule allows
 
     def feature(self, values: np.ndarray, missing_share: float = 0.0) -> Feature:
         return Feature(self.name, self.kind, self.ordered, values, self.letter_case, missing_share)
@@ -38,17 +42,32 @@ class Finisher:
 
     def withholds(self, spec: ColumnSpec, counts: ValueCounts) -> str | None:
         """Why the column's values must not be sent, if so."""
-        return why_unusable(counts, spec.kind) if spec.guarded else None
+        guarded = spec.guarded and self.binning != "digest"
+        return why_unusable(counts, spec.kind) if guarded else None
 
     def __call__(self, spec: ColumnSpec, counts: ValueCounts) -> ValueCounts:
         if not counts.is_counted:
             return counts
+        if self.binning == "digest":
+            return _digested(spec, counts) if spec.kind == "string" else counts
         why = self.withholds(spec, counts)
+        distinct = None if counts.shift else int(np.count_nonzero(counts.rows))
         if spec.ordered and self.binning == "quantile":
             counts = quantile_bins(counts)
-        elif spec.ordered and self.binning == "mdl":
+        elif spec.ordered:
             counts = mdl_bins(counts, spec.kind, self.unit)
-        return replace(counts, values=counts.values[:0], unusable=why) if why else counts
+        values = counts.values[:0] if why else counts.values
+        return replace(counts, values=values, unusable=why, distinct=distinct)
+
+
+def _digested(spec: ColumnSpec, counts: ValueCounts) -> ValueCounts:
+    """Stored counts must match up across periods, but need not reveal their strings."""
+    texts = (
+        text.lower() if spec.from_text and folds_case(text, spec.letter_case) else text
+        for text in counts.values
+    )
+    digests = b"".join(blake2b(text.encode(), digest_size=8).digest() for text in texts)
+    return add_up([replace(counts, values=np.frombuffer(digests, "<i8"))], ordered=False)
 
 
 @dataclass(frozen=True, eq=False)

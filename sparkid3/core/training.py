@@ -2,11 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from sparkid3.core.counter import Counter
-from sparkid3.core.deciding import ClassWeight, class_weights, with_predictions
+from sparkid3.core.deciding import (
+    ClassWeight,
+    check_threshold,
+    class_weights,
+    positive_class,
+    with_predictions,
+)
 from sparkid3.core.grower import Grower, Grown, LevelReport
 from sparkid3.core.matching import widen_floats
 from sparkid3.core.options import GrowOptions
@@ -20,6 +27,12 @@ class Trainer:
     survey: Survey
     options: GrowOptions
     class_weight: ClassWeight = None
+
+    def check(self, positive_label: Any, threshold: float | None) -> None:
+        """Refuse settings that name an unknown class, before any time is spent growing."""
+        class_weights(self.class_weight, self.survey.label, self.survey.totals)
+        positive_class(self.survey.label, positive_label, self.survey.totals)
+        check_threshold(threshold, positive_label, len(self.survey.totals))
 
     def grow(
         self,

@@ -1,5 +1,7 @@
 """Class counts for each value of one column. Parts add up the same in any order."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -31,9 +33,10 @@ class ValueCounts:
     shift: int = 0
     unusable: str | None = None  # why the column is set aside; its values are then withheld
     cuts: list[float] | None = None  # if it was discretised
+    distinct: int | None = None  # before binning, missing included; None if values were rounded
 
     @classmethod
-    def uncounted(cls, why: str) -> "ValueCounts":
+    def uncounted(cls, why: str) -> ValueCounts:
         nothing = np.zeros(0, np.int64)
         return cls(nothing, nothing, nothing, nothing, nothing, unusable=why)
 
@@ -50,7 +53,7 @@ class ValueCounts:
         table[self.code, self.klass] = self.weight
         return table
 
-    def binned(self, last: np.ndarray) -> "ValueCounts":
+    def binned(self, last: np.ndarray) -> ValueCounts:
         """Pool adjacent values. `last` holds the ascending positions at which bins end."""
         new_code = np.repeat(np.arange(len(last) + 1), np.diff(last, prepend=[-2, -1]))
         return _regrouped([self], [new_code], self.values[last], self.shift)

@@ -5,6 +5,8 @@ Each task applies all open branches' filters to its blocks and makes partial cou
 same kernels finish in memory.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -79,7 +81,7 @@ class ArrowCounter:
             raise changed_input()
         return MemoryCounter(concatenate(blocks), self.survey.widths, len(self.survey.totals))
 
-    def cached(self, rebalance: bool) -> "ArrowCounter":
+    def cached(self, rebalance: bool) -> ArrowCounter:
         frame = self._emit_rows()
         frame = frame.repartition(self.work.tasks) if rebalance else frame
         return replace(self, frame=self.work.cache(frame), filter=RowFilter(stored_rows))

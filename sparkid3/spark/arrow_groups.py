@@ -5,6 +5,8 @@ would be as large as the rows, once per subset. So the rows themselves are shuff
 columns that the subsets share. Each group then lies whole in one bucket, and is summarised there.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace

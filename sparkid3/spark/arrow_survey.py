@@ -1,5 +1,7 @@
 """The arrow engine's first job: every column's class counts by value, in one pass."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any
 
@@ -52,10 +54,15 @@ def survey_blocks(
         return classes, totals, sum(part[2] for part in parts), max(part[3] for part in parts)
 
     def finish(key: int, total: Any) -> Any:
-        columns = {i: vars(finisher(specs[i], ValueCounts(**c))) for i, c in total[1].items()}
+        columns = {
+            i: vars(finisher(specs[i], ValueCounts(**counts))) if i < len(specs) - 1 else counts
+            for i, counts in total[1].items()
+        }
         return columns, *total[2:]
 
-    results = [result for _, result in collect(add_by_key(emit(source.frame, count), add, tasks, finish))]
+    results = [
+        result for _, result in collect(add_by_key(emit(source.frame, count), add, tasks, finish))
+    ]
     found = {i: ValueCounts(**c) for columns, _, _ in results for i, c in columns.items()}
     counts = [found.get(i, ValueCounts.uncounted("no rows")) for i in range(len(specs))]
     _, rows_left_out, largest_task = results[0] if results else (None, 0, 0)

@@ -3,6 +3,8 @@
 A block is an Arrow table of the plan's columns, in order, in stored form.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np

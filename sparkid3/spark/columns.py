@@ -111,8 +111,8 @@ def plan_columns(frame: DataFrame, roles: Roles) -> ColumnPlan:
                 "booleans, numbers, dates and timestamps can be used, so cast or flatten it."
             )
         ordered = kind not in ("string", "boolean") and not as_category
-        letter_case = fields[name].metadata.get(LETTER_CASE_KEY, "auto")
-        return ColumnSpec(name, kind, ordered, guarded, letter_case)
+        rule = fields[name].metadata.get(LETTER_CASE_KEY)
+        return ColumnSpec(name, kind, ordered, guarded, rule or "auto", from_text=bool(rule))
 
     candidates, set_aside = [], {}
     for name in (name for name in names if name in chosen):

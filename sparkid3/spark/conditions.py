@@ -25,7 +25,9 @@ def conditions_column(
     """
     tests = [_test(c, stored(c.feature) if stored else None) for c in conditions] or [F.lit(True)]
     while len(tests) > 1:  # a balanced tree of ANDs keeps long paths shallow
-        tests = [a & b for a, b in zip(tests[::2], tests[1::2], strict=False)] + tests[len(tests) & ~1 :]
+        tests = [a & b for a, b in zip(tests[::2], tests[1::2], strict=False)] + tests[
+            len(tests) & ~1 :
+        ]
     return tests[0]
 
 
@@ -37,23 +39,23 @@ def _test(condition: Condition, stored: Column | None) -> Column:
         column = column.cast("double")
         absent |= F.isnan(column)
 
-    def literal(code: int) -> Column:
-        value = feature.value(code) if stored is None else feature.values[code - 1 : code].item()
-        return _literal(value, feature.kind)
+    def value(code: int) -> Column:
+        plain = feature.value(code) if stored is None else feature.values[code - 1 : code].item()
+        return literal(plain, feature.kind)
 
     if condition.codes is None:
-        test = F.lit(True) if condition.above is None else column > literal(condition.above)
+        test = F.lit(True) if condition.above is None else column > value(condition.above)
         if condition.at_most is not None:
-            test &= column <= literal(condition.at_most)
+            test &= column <= value(condition.at_most)
     else:
         codes = set(condition.codes)
-        test = column.isin([literal(code) for code in condition.codes]) if codes else F.lit(False)
+        test = column.isin([value(code) for code in condition.codes]) if codes else F.lit(False)
         folded = [text for text, code in feature.folded_codes.items() if code in codes]
         if folded and stored is None:
             test |= F.lower(column).isin(folded)
     return absent | test if condition.missing else ~absent & test
 
 
-def _literal(value: Any, kind: str) -> Column:
+def literal(value: Any, kind: str) -> Column:
     # As text, since PySpark would read a naive datetime in the driver's own time zone.
     return F.lit(value.isoformat()).cast(kind) if isinstance(value, date) else F.lit(value)

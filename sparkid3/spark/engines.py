@@ -1,6 +1,7 @@
 """Opening a DataFrame for counting, with either engine."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Protocol
 
 from pyspark.sql import DataFrame
@@ -14,8 +15,7 @@ from sparkid3.spark.arrow_counter import ArrowCounter, RowFilter
 from sparkid3.spark.arrow_survey import survey_blocks
 from sparkid3.spark.blocks import encode
 from sparkid3.spark.columns import ColumnPlan
-from sparkid3.spark.reading import BlockSource, direct_blocks, general_blocks, staged
-from sparkid3.spark.source import SourceMismatch, source_of
+from sparkid3.spark.reading import BlockSource, on_best_route, staged
 from sparkid3.spark.sql_counter import SqlCounter, coded_frame
 from sparkid3.spark.sql_survey import stored_frame, survey_rows
 from sparkid3.spark.tasks import Batches
@@ -46,12 +46,8 @@ class ArrowEngine:
 
     def survey(self, binning: Binning, keep_rows: bool = True) -> Surveyed:
         specs = self.plan.read(self.plan.candidates)
-        if direct := source_of(self.frame):
-            try:
-                return self._survey(direct_blocks(direct, specs), binning, keep_rows)
-            except SourceMismatch:
-                self.work.release(self.source.frame)
-        return self._survey(general_blocks(self.frame, specs, self.work.tasks), binning, keep_rows)
+        run = partial(self._survey, binning=binning, keep_rows=keep_rows)
+        return on_best_route(self.frame, specs, self.work.tasks, run)
 
     def _survey(self, source: BlockSource, binning: Binning, keep_rows: bool) -> Surveyed:
         if keep_rows and not source.cheap:

@@ -1,5 +1,7 @@
 """The direct route for Parquet: pyarrow reads the files inside our tasks."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterator, Sequence

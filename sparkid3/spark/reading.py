@@ -1,8 +1,12 @@
 """A DataFrame's rows as blocks inside our tasks, by the direct or the general route."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -10,12 +14,13 @@ from pyspark.sql import DataFrame
 
 from sparkid3.core.survey import ColumnSpec
 from sparkid3.spark.blocks import block_rows, dictionary_of, in_blocks, stored_array
-from sparkid3.spark.columns import by_position, stored_columns
+from sparkid3.spark.columns import by_position, kind_of, stored_columns
 from sparkid3.spark.packing import joined_sql, split_joined
-from sparkid3.spark.source import ArrowSource
+from sparkid3.spark.source import ArrowSource, SourceMismatch, source_of
 from sparkid3.spark.tasks import Batches, Message, emit, messages
 
 Blocks = Iterator[pa.Table]
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,18 @@ class BlockSource:
     frame: DataFrame
     blocks: Callable[[Batches, Sequence[int]], Blocks]
     cheap: bool  # reading again costs less than caching what was read
+
+
+def on_best_route(
+    frame: DataFrame, specs: Sequence[ColumnSpec], tasks: int, run: Callable[[BlockSource], Result]
+) -> Result:
+    """`run` on the direct route if there is one and it holds, and otherwise on the general one."""
+    if source := source_of(frame):
+        as_stored = {field.name: kind_of(field.dataType) for field in frame.schema}
+        with suppress(SourceMismatch):
+            if all(spec.kind == as_stored[spec.name] for spec in specs):
+                return run(direct_blocks(source, specs))
+    return run(general_blocks(frame, specs, tasks))
 
 
 def direct_blocks(source: ArrowSource, specs: Sequence[ColumnSpec]) -> BlockSource:

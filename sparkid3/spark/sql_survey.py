@@ -36,9 +36,9 @@ _EXPONENT = (
     f" + int(pow(2, {_GUESS} + 1) <= {_MAGNITUDE}), -1022)"
 )
 _BITS = (
-    f"long(signum(coalesce(fraction, double(whole)))) * if({_MAGNITUDE} = double('inf'),"
+    f"bigint(signum(coalesce(fraction, double(whole)))) * if({_MAGNITUDE} = double('inf'),"
     f" {2047 << 52}, ({_EXPONENT} + 1022) * {1 << 52}"
-    f" + long({_MAGNITUDE} / pow(2, {_EXPONENT}) * {1 << 52}))"
+    f" + bigint({_MAGNITUDE} / pow(2, {_EXPONENT}) * {1 << 52}))"
 )
 
 
@@ -60,15 +60,21 @@ def stored_frame(frame: DataFrame, plan: ColumnPlan, weight_factor: float | None
     specs = [*plan.candidates, plan.label]
     names = [*(f"c{i}" for i in range(len(plan.candidates))), "y"]
     columns = [
-        f"nanvl({sql}, null) + 0.0d as {name}" if field_of(spec) == "fraction" else f"{sql} as {name}"
+        f"nanvl({sql}, null) + 0.0d as {name}"
+        if field_of(spec) == "fraction"
+        else f"{sql} as {name}"
         for spec, sql, name in zip(specs, stored_columns(frame, specs), names, strict=True)
     ]
     weight = "1L"
     if plan.weight:
         (given,) = stored_columns(frame, [plan.weight])
-        weight = f"if({given} > 0, greatest(long(rint({given} * double('{weight_factor!r}'))), 1), 0)"
+        weight = (
+            f"if({given} > 0, greatest(bigint(rint({given} * double('{weight_factor!r}'))), 1), 0)"
+        )
     # The token gives this frame a plan of its own, so its cache is shared with nobody.
-    return by_position(frame).selectExpr(*columns, f"{weight} as w", f"'{uuid.uuid4().hex}' as token")
+    return by_position(frame).selectExpr(
+        *columns, f"{weight} as w", f"'{uuid.uuid4().hex}' as token"
+    )
 
 
 def survey_rows(work: Work, stored: DataFrame, plan: ColumnPlan, finisher: Finisher) -> Surveyed:
@@ -91,7 +97,11 @@ def survey_rows(work: Work, stored: DataFrame, plan: ColumnPlan, finisher: Finis
 
 
 def _count_columns(
-    work: Work, stored: DataFrame, specs: Sequence[ColumnSpec], classes: np.ndarray, finish: Finisher
+    work: Work,
+    stored: DataFrame,
+    specs: Sequence[ColumnSpec],
+    classes: np.ndarray,
+    finish: Finisher,
 ) -> list[ValueCounts]:
     cells = ", ".join(cell_sql(i, field_of(spec), f"c{i}") for i, spec in enumerate(specs))
     long_form = stored.selectExpr(f"inline(array({cells}))", "y", "w")
@@ -117,7 +127,9 @@ def _count_columns(
         )
         exact = [F.expr(f"if(bin is null, {name}, null)") for name in _SQL_TYPES]
         table = fetch(
-            ranked.groupBy("column", "y", "bin", *(c.alias(f"k{i}") for i, c in enumerate(exact))).agg(
+            ranked.groupBy(
+                "column", "y", "bin", *(c.alias(f"k{i}") for i, c in enumerate(exact))
+            ).agg(
                 *(F.max(name).alias(name) for name in _SQL_TYPES),
                 *(F.sum(name).alias(name) for name in ("weight", "rows")),
             )
@@ -129,8 +141,12 @@ def _count_columns(
         texts = chosen.where(F.col("column").isin(spelt) & F.col("text").isNotNull())
         for i in hidden:
             result[i] = replace(result[i], values=result[i].values.astype(object))
-        for i, found in _columns_of(fetch(texts.select("column", "text").distinct())) if spelt else ():
-            result[i] = replace(result[i], values=np.array(sorted(found["text"].to_pylist()), object))
+        for i, found in (
+            _columns_of(fetch(texts.select("column", "text").distinct())) if spelt else ()
+        ):
+            result[i] = replace(
+                result[i], values=np.array(sorted(found["text"].to_pylist()), object)
+            )
         for i in part:
             result[i] = finish(specs[i], result[i])
     work.release(counts)
@@ -168,7 +184,9 @@ def _columns_of(table: pa.Table) -> list[tuple[int, pa.Table]]:
     return [(int(c), table.slice(s, n)) for c, s, n in zip(columns, starts, lengths, strict=True)]
 
 
-def _value_counts(cells: pa.Table, spec: ColumnSpec, classes: np.ndarray, shift: int) -> ValueCounts:
+def _value_counts(
+    cells: pa.Table, spec: ColumnSpec, classes: np.ndarray, shift: int
+) -> ValueCounts:
     """Each cell is given a value of its own, and `add_up` joins those that are equal."""
     column = cells[field_of(spec)]
     present = column.is_valid().to_numpy()

@@ -50,6 +50,17 @@ def fetch(frame: DataFrame) -> pa.Table:
     return pa.table({name: [row[i] for row in rows] for i, name in enumerate(frame.columns)})
 
 
+def local_frame(spark: SparkSession, rows: list[dict[str, Any]], schema: str) -> DataFrame:
+    """A few rows as a DataFrame. Through Arrow, showing it later starts no Python job."""
+    if hasattr(DataFrame, "toArrow"):
+        return (
+            spark.createDataFrame(pa.Table.from_pylist(rows), schema)
+            if rows
+            else spark.createDataFrame([], schema)
+        )
+    return spark.createDataFrame([tuple(row.values()) for row in rows], schema)  # Spark 3.5
+
+
 def emit(frame: DataFrame, task: Callable[[Batches], Iterable[Message]]) -> DataFrame:
     """Run `task` on each partition. Each message is one row, since the JVM charges per cell.
 
@@ -93,7 +104,10 @@ def messages(batches: Iterable[pa.RecordBatch]) -> Iterator[Message]:
 
 
 def group_by_key(
-    emitted: DataFrame, combine: Callable[[int, list[Any]], Any], tasks: int, by_sender: bool = False
+    emitted: DataFrame,
+    combine: Callable[[int, list[Any]], Any],
+    tasks: int,
+    by_sender: bool = False,
 ) -> DataFrame:
     """One message for each key: `combine` of that key's messages, run on the executors."""
 

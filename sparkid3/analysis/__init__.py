@@ -1,0 +1,1 @@
+"""Questions about a DataFrame that need no estimator: gains, rankings, cross-validation."""

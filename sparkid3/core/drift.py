@@ -1,0 +1,33 @@
+"""How far a table's values have moved from those that a model was trained on."""
+
+from dataclasses import dataclass
+
+from sparkid3.core.display import Displayed, Section, Table
+
+
+@dataclass(frozen=True)
+class ColumnDrift:
+    feature: str
+    unseen: float  # the share of rows whose category training never saw
+    missing: float
+    training_missing: float
+
+    @property
+    def change(self) -> float:
+        return self.unseen + abs(self.missing - self.training_missing)
+
+
+@dataclass(frozen=True, repr=False)
+class Drift(Displayed):
+    rows: int
+    columns: list[ColumnDrift]  # those that the tree uses, the most changed first
+
+    def beyond(self, share: float) -> list[ColumnDrift]:
+        return [column for column in self.columns if self.rows and column.change > share]
+
+    def sections(self) -> list[Section]:
+        rows = [[c.feature, c.unseen, c.missing, c.training_missing] for c in self.columns[:20]]
+        return [
+            f"Shares of {self.rows:,} rows, for the {len(rows)} most changed of the tree's columns:",
+            Table(["feature", "unseen", "missing", "missing in training"], rows),
+        ]

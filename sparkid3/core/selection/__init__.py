@@ -1,0 +1,1 @@
+"""Subset search, and the evaluators that steer it."""

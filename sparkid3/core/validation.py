@@ -1,0 +1,24 @@
+"""Growing on some folds and testing on another, over rows that were encoded once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sparkid3.core.counter import Counter
+from sparkid3.core.training import Trainer
+from sparkid3.core.tree import FlatTree
+
+
+def holdout_tally(
+    trainer: Trainer,
+    counter: Counter,
+    columns: Sequence[int],
+    fold: int,
+    train_codes: Sequence[int],
+    test_code: int,
+) -> tuple[FlatTree, np.ndarray]:
+    """The tree, and the held-out rows by (node, class). `fold` is the feature that holds folds."""
+    survey = trainer.survey
+    totals = survey.counts[fold].dense(len(survey.totals))[list(train_codes)].sum(axis=0)
+    tree = trainer.finish(trainer.grow(counter.where(fold, train_codes), columns, totals))
+    return tree, counter.where(fold, [test_code]).tally(tree)
