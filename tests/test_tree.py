@@ -10,8 +10,8 @@ from render import trees
 from render.tables import disturbed, spark_frame
 from support.fitting import fit_arrays, read_reference
 
+from sparkid3 import ID3Classifier
 from sparkid3.core.errors import InputError
-from sparkid3.core.routing import node_of
 from sparkid3.core.tree import Reason
 from sparkid3.render.explanation import REASONS
 from sparkid3.tree import Tree
@@ -150,19 +150,27 @@ def test_each_condition_selects_the_rows_that_its_node_counted(spark, shared_dat
     assert df.filter(nodes[-1].condition).count() == nodes[-1].rows
 
 
-def test_the_table_of_leaves_has_a_row_wherever_a_row_can_stop(spark, shared_data):
-    table, expected = read_reference(shared_data, "adult")
-    tree = Tree(fit_arrays(table, expected["label"]))
-    leaves = {row.leaf: row for row in tree.leaves(spark).collect()}
-    stops = [tree.node(node_of(tree.flat, row)) for row in disturbed(table, 2000).to_pylist()]
-    assert any(node.children for node in stops)
-    for node in stops:
-        row = leaves[node.id]
-        assert (row.rows, row.prediction) == (node.rows, node.prediction)
-        assert row.confidence == node.counts[node.prediction] / node.rows
-        assert row.rule.endswith(f"{node.feature} has a value with no branch") == bool(
-            node.children
-        )
+@pytest.mark.parametrize("name", ["adult", "mushroom", "vote"])
+def test_transform_agrees_with_predict_sql_and_the_table_of_leaves(spark, shared_data, name):
+    from pyspark.sql import functions as F
+
+    table, expected = read_reference(shared_data, name)
+    classifier = ID3Classifier(labelCol=expected["label"], leafCol="leaf")
+    model = classifier.fit(spark_frame(spark, table.slice(0, 8000)))
+    tree, unseen = model.tree, disturbed(table, 400)
+    rows = (
+        model.transform(spark_frame(spark, unseen))
+        .withColumn("by_sql", F.expr(tree.to_sql()))
+        .join(tree.leaves(spark).withColumnRenamed("prediction", "by_leaf"), "leaf")
+        .collect()
+    )
+    assert len(rows) == len(unseen)
+    assert any(tree.node(row.leaf).children for row in rows)
+    for row in rows:
+        node, values = tree.node(row.leaf), {key: row[key] for key in unseen.column_names}
+        assert row.prediction == tree.predict(values) == row.by_sql == row.by_leaf
+        assert (row.rows, row.confidence) == (node.rows, node.counts[row.prediction] / node.rows)
+        assert row.rule.endswith("has a value with no branch") == bool(node.children)
 
 
 @pytest.mark.parametrize(

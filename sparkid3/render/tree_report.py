@@ -22,7 +22,6 @@ def tree_report(flat: FlatTree, summary: TrainingSummary | None) -> str:
     facts["depth"] = f"{flat.depth:,}"
     if summary:
         facts["leaves before pruning"] = f"{summary.leaves_grown:,}"
-        facts["seconds"] = f"{sum(summary.seconds.values()):,.1f}"
     return render(
         "tree.html",
         label=flat.label.name,

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from render import trees
+from support.fitting import fit_arrays, read_reference
 
 from sparkid3.core.errors import InputError
 from sparkid3.render.tree_json import tree_from_dict, tree_to_dict
@@ -22,7 +23,7 @@ def assert_same(left, right):
         for pair in zip(left, right, strict=True):
             assert_same(*pair)
     elif isinstance(left, np.ndarray):
-        assert (left.dtype.kind, left.tolist()) == (right.dtype.kind, right.tolist())
+        assert repr(left.tolist()) == repr(right.tolist())  # repr tells 1 from 1.0
     else:
         assert left == right
 
@@ -40,6 +41,13 @@ def test_every_field_survives_as_strict_json(tree):
     text = tree.to_json()
     json.loads(text, parse_constant=pytest.fail)
     assert_same(tree.flat, Tree.from_json(text).flat)
+
+
+@pytest.mark.parametrize("options", [{"textbook": True}, {"merge_values": True}])
+def test_a_fitted_tree_survives(shared_data, options):
+    table, expected = read_reference(shared_data, "credit-g")
+    flat = fit_arrays(table, expected["label"], **options)
+    assert_same(flat, Tree.from_json(Tree(flat).to_json()).flat)
 
 
 def test_weights_letter_case_and_any_float32_survive():
