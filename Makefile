@@ -1,0 +1,62 @@
+# Each target builds the environment that it needs, so all of them work in a fresh clone.
+PYTHON ?= python3
+VENV := .venv
+VENV35 := .venv-spark35
+BIN := $(abspath $(VENV))/bin
+SPARK_TESTS := tests/spark tests/ml tests/analysis tests/io
+
+# spark-submit finds PySpark, and the workers their Python, through PATH.
+RUN := PATH="$(BIN):$$PATH" SPARK_LOCAL_IP=127.0.0.1
+
+.PHONY: demo test check test-slow test-connect test-spark35 bench dist java
+
+demo: java $(VENV)/.has-package
+	$(RUN) spark-submit --master 'local[*]' jobs/train.py examples/weather.csv --label 'Play?'
+
+test: java $(VENV)/.has-dev
+	$(RUN) pytest $(ARGS)
+
+check: $(VENV)/.has-dev
+	$(RUN) ruff check
+	$(RUN) ruff format --check
+	$(RUN) mypy
+
+test-slow: java $(VENV)/.has-dev
+	$(RUN) pytest -m slow $(ARGS)
+
+test-connect: java $(VENV)/.has-dev $(VENV)/.has-connect
+	$(RUN) SPARKID3_TEST_CONNECT=1 pytest $(SPARK_TESTS) $(ARGS)
+
+test-spark35: java $(VENV35)/.has-dev
+	$(VENV35)/bin/pytest $(SPARK_TESTS) $(ARGS)
+
+bench: java $(VENV)/.has-bench
+	$(RUN) python -m benchmarks.run $(ARGS)
+
+# A pure-Python wheel is already an importable zip, but --py-files goes by the extension.
+dist: $(VENV)/.has-dev
+	rm -f dist/sparkid3*
+	$(RUN) python -m build
+	cp dist/sparkid3-*.whl dist/sparkid3.zip
+
+java:
+	@bash .ci/ensure-java
+
+$(VENV)/pyvenv.cfg $(VENV35)/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo 'Python 3.11 or later is needed. Name one: make PYTHON=python3.11 ...' >&2; exit 1; }
+	$(PYTHON) -m venv $(@D) || { rm -f $@; exit 1; }
+
+$(VENV)/.has-package: pyproject.toml | $(VENV)/pyvenv.cfg
+	"$(BIN)/python" -m pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/.has-%: pyproject.toml | $(VENV)/pyvenv.cfg
+	"$(BIN)/python" -m pip install --quiet --editable '.[$*]'
+	@touch $@ $(VENV)/.has-package
+
+# Left to itself, pip pairs PySpark 3.5 with a pyarrow that needs numpy 2.
+$(VENV35)/.has-dev: pyproject.toml | $(VENV35)/pyvenv.cfg
+	$(VENV35)/bin/python -m pip install --quiet --editable '.[dev]' \
+		'pyspark==3.5.*' 'numpy==1.26.*' 'pandas==2.2.*' 'pyarrow==18.*'
+	@touch $@

@@ -1,0 +1,43 @@
+"""The entry point: runs one command, and turns how it ended into an exit code."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from sparkid3.cli.console import log, notes_shown
+from sparkid3.cli.job import CheckFailed, Job
+from sparkid3.cli.record import without_secrets
+from sparkid3.cli.settings import Settings, read_settings
+from sparkid3.core.errors import InputError
+
+SUCCESS, FAILURE, BAD_INPUT, CHECK_FAILED = 0, 1, 2, 3
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    settings = Settings()
+    with notes_shown():
+        try:
+            name, settings = read_settings(sys.argv[1:] if arguments is None else arguments)
+            with Job(name, settings) as job:
+                import_module(f"sparkid3.cli.{name}").run(job, settings)
+        except KeyboardInterrupt:
+            log.error("sparkid3: interrupted.")
+            return FAILURE
+        except Exception as error:
+            code, message = _explained(error)
+            log.error("sparkid3: %s", without_secrets(message), exc_info=bool(settings.verbose))
+            return code
+    return SUCCESS
+
+
+def _explained(error: Exception) -> tuple[int, str]:
+    if isinstance(error, CheckFailed):
+        return CHECK_FAILED, f"{error} Nothing was published."
+    if isinstance(error, InputError):
+        return BAD_INPUT, str(error)
+    cause = getattr(error, "java_exception", error)
+    message = str(cause).strip().partition("\n")[0] or type(error).__name__
+    # Spark finds some faults only as it reads: a damaged file, or a cast in --where (class 22).
+    if "FAILED_READ_FILE" in message or "SQLSTATE: 22" in message:
+        return BAD_INPUT, message
+    return FAILURE, f"{message} (--verbose shows more.)"
