@@ -51,7 +51,14 @@ class Job:
         preload = _PRELOADED if self.settings.data else ()
         with self.record.timed("start"):
             session = spark_session(self.name, bool(self.settings.verbose), preload)
-            return self._resources.enter_context(session)
+            spark = self._resources.enter_context(session)
+        self.record.facts["spark"] = {
+            "version": spark.version,
+            "master": spark.conf.get("spark.master", None),
+            "application": spark.conf.get("spark.app.id", None),
+            "shuffle_partitions": spark.conf.get("spark.sql.shuffle.partitions"),
+        }
+        return spark
 
     def spark_for(self, path: str) -> SparkSession | None:
         """The session through which `path` is reached; None if it needs no Spark."""
