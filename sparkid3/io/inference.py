@@ -6,7 +6,7 @@ from sparkid3.io.columns import TextColumn
 from sparkid3.io.options import ReadOptions
 from sparkid3.io.survey import DATE_ORDERS, DECIMALS, MOST_SPELLINGS, Survey
 
-_AS_CATEGORY = "name it in --categorical (text_cols=) to keep it as a category"
+_AS_CATEGORY = "name it in --categorical-cols (text_cols=) to keep it as a category"
 _MEANINGS = {
     ".": "a decimal point",
     ",": "a decimal comma",
