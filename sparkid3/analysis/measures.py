@@ -97,7 +97,7 @@ def score_subset(df: DataFrame, features: Sequence[str], label: str, **options: 
 
 
 def redundancy(df: DataFrame, label: str, features: Names = None, **options: Any) -> Redundancy:
-    """The symmetric uncertainty of each pair of columns. The label decides where numbers are cut."""
+    """The symmetric uncertainty of each pair of columns. The label decides numbers' cuts."""
     if len(df.columns if features is None else features) > MAX_REDUNDANCY_COLUMNS:
         raise InputError(f"Name at most {MAX_REDUNDANCY_COLUMNS} features, such as the top ranked.")
     with _subset_scores(df, label, features, _Options(**options)) as table:

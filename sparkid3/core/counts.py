@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -74,7 +75,7 @@ class Tiling:
     def passes(self, max_cells: int) -> list[range]:
         """Runs of tiles whose counts fit the budget together."""
         starts = budgeted_starts(self.cells, max_cells)
-        return [range(start, stop) for start, stop in zip(starts, starts[1:], strict=False)]
+        return [range(start, stop) for start, stop in pairwise(starts)]
 
     def class_slots(self) -> np.ndarray:
         return np.maximum(np.cumsum(self.present, axis=1, dtype=np.int16) - 1, 0)

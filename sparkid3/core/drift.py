@@ -28,6 +28,6 @@ class Drift(Displayed):
     def sections(self) -> list[Section]:
         rows = [[c.feature, c.unseen, c.missing, c.training_missing] for c in self.columns[:20]]
         return [
-            f"Shares of {self.rows:,} rows, for the {len(rows)} most changed of the tree's columns:",
+            f"Shares of {self.rows:,} rows, in the tree's {len(rows)} most changed columns:",
             Table(["feature", "unseen", "missing", "missing in training"], rows),
         ]

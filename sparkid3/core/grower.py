@@ -88,7 +88,7 @@ class Grower:
         self.survey, self.options, self.class_weights = survey, options, class_weights
         self.columns, self.is_whole_table = np.array(columns, np.int64), totals is None
         totals = survey.totals if totals is None else totals
-        # Class weights are costs, not evidence: only the textbook, which tests nothing, counts them.
+        # Class weights are costs, not evidence: only textbook mode, with no tests, counts them.
         self.scale = (class_weights if options.textbook else np.ones(len(totals))) / survey.unit
         ordered = np.array([survey.features[column].ordered for column in columns], bool)
         self.context = Context(options, ordered, np.zeros_like(ordered), totals @ self.scale)

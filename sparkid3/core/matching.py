@@ -62,7 +62,7 @@ class Matcher:
             if not feature.ordered:
                 return feature.width
             raise InputError(f"{feature.name!r} holds {feature.kind} values, but got {value!r}.")
-        stored = stored_value(feature.kind, meaning) if feature.kind in TIME_KINDS else meaning
+        stored: Any = stored_value(feature.kind, meaning) if feature.kind in TIME_KINDS else meaning
         if feature.ordered:
             return int(bin_codes(feature, np.array([stored]))[0])
         if feature.kind == "float":

@@ -89,12 +89,16 @@ def evaluate_counts(
         labels, map(whole, actual), *(a.tolist() for a in (precision, recall, f1)), strict=True
     )
     return Evaluation(
-        whole(total),
-        float(right.sum() / total),
-        float(actual.max() / total),
-        *(float(figure[over].mean()) for figure in (precision, recall, f1)),  # type: ignore[arg-type]
-        scored.log_loss_total / float(total) if scored else None,
-        *curve,
+        rows=whole(total),
+        accuracy=float(right.sum() / total),
+        baseline_accuracy=float(actual.max() / total),
+        precision=float(precision[over].mean()),
+        recall=float(recall[over].mean()),
+        f1=float(f1[over].mean()),
+        log_loss=scored.log_loss_total / float(total) if scored else None,
+        roc_auc=curve[0],
+        pr_auc=curve[1],
+        lift=curve[2],
         positive_label=None if positive is None else labels[positive],
         by_class=[ClassFigures(*each) for each in figures],
         confusion=[list(map(whole, row)) for row in confusion],

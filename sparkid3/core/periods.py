@@ -9,6 +9,7 @@ import json
 import zipfile
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
@@ -75,7 +76,7 @@ def add_periods(periods: Sequence[Surveyed]) -> tuple[Surveyed, dict[str, str]]:
     periods = [period for period in periods if period.label_counts.rows.sum()] or periods[-1:]
     label = _agreed([(period.label, period.label_counts) for period in periods])
     # Each text file shows a class by its own commonest spelling.
-    spellings: dict[object, object] = {}
+    spellings: dict[str, Any] = {}
     own = [
         [
             spellings.setdefault(name.lower(), name)

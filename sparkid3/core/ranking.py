@@ -98,7 +98,8 @@ class GainWorking(Displayed):
             ),
             f"Weighted entropy = {' + '.join(terms)}"
             f"{f' + {hidden:,} more branches' if hidden else ''} = {self.remainder:.3f}",
-            f"Gain({self.feature}) = {self.entropy:.3f} - {self.remainder:.3f} = {self.gain:.3f} bits",
+            f"Gain({self.feature}) = {self.entropy:.3f} - {self.remainder:.3f} "
+            f"= {self.gain:.3f} bits",
         ]
 
 

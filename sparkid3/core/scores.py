@@ -45,7 +45,7 @@ class SubsetScore(Displayed):
     @property
     def p_value(self) -> float:
         """The G-test. With many thin groups, its degrees of freedom come from the expected gain."""
-        nats, freedom = self.rows * LN2, (self.groups - 1) * (self.classes - 1)
+        nats, freedom = self.rows * LN2, (self.groups - 1.0) * (self.classes - 1)
         if self.groups > MANY_VALUES and self.rows < 5 * self.groups * self.classes:
             freedom = 2 * self.expected_gain * nats
         return float(p_value(self.gain * nats, freedom / 2))

@@ -28,17 +28,21 @@ def why_unusable(counts: ValueCounts, kind: Kind) -> str | None:
         # The commonest value may be a placeholder, such as the empty string.
         if seen_once > MANY_VALUES and seen_once >= _FREE_TEXT_SHARE * (rows.sum() - rows.max()):
             return "id-like or free text: nearly every value is different"
-    if kind == "integer" and _is_row_number(counts.values, rows, exact=not counts.shift):
+    if kind == "integer" and _is_row_number(counts.values, rows, counts.shift):
         return "id-like: unique, near-consecutive integers"
     return None
 
 
-def _is_row_number(values: np.ndarray, rows: np.ndarray, exact: bool) -> bool:
+def _is_row_number(values: np.ndarray, rows: np.ndarray, shift: int) -> bool:
     """No bin holds more rows than integers, and most rows lie in bins that are over half full."""
-    if exact and rows.max() > 1:
+    if not shift and rows.max() > 1:
         return False
     room, rows = np.diff(values.view(np.uint64)).astype(np.float64), rows[1:]
-    return bool(np.all(rows <= room) and 2 * rows[2 * rows > room].sum() > rows.sum())
+    if np.any(rows > room):
+        return False
+    # A fine bin after a gap says nothing: Spark's own row ids jump by 2**33 between partitions.
+    judged = room <= 2 * np.maximum(np.abs(values[1:]) * 2.0 ** (shift - 52), 1) if shift else True
+    return bool(2 * rows[judged & (2 * rows > room)].sum() > (rows * judged).sum())
 
 
 def find_leak(feature: Feature, counts: ValueCounts, label: Feature, unit: int) -> Leak | None:

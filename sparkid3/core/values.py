@@ -150,6 +150,6 @@ def _fine_bins(ascending: np.ndarray, shift: int) -> tuple[np.ndarray, np.ndarra
 
 
 def with_classes(counts: ValueCounts, own: Sequence[Any], shared: Sequence[Any]) -> ValueCounts:
-    """Renumbered from its `own` classes to the `shared` ones. `add_up` restores the cells' order."""
+    """Renumbered from its `own` classes to the `shared` ones. `add_up` sorts the cells again."""
     number = {name: i for i, name in enumerate(shared)}
     return replace(counts, klass=np.array([number[name] for name in own], np.uint16)[counts.klass])

@@ -84,7 +84,7 @@ class ID3Classifier(Estimator["ID3Model"], TreeParams, Persistent):
         model = ID3Model()
         model._fitted, model.summary = tree, _summary(survey, grown, tree, work.seconds)
         # Tuning passes this estimator's params to the model, which only takes them under its uid.
-        return self._copyValues(model._resetUid(self.uid))  # type: ignore[return-value]
+        return self._copyValues(model._resetUid(self.uid))
 
 
 def _summary(

@@ -48,7 +48,7 @@ def summarise_blocks(
     is_dense = cells <= min(_MAX_DENSE_CELLS, n_rows // tasks)
     dense = np.flatnonzero(is_dense)
     passes = np.split(dense, budgeted_starts(cells[dense], _DENSE_CELLS_PER_PASS)[1:-1])
-    sparse = [subsets[i] for i in np.flatnonzero(~is_dense)]
+    sparse = [subsets[i] for i in np.flatnonzero(~is_dense).tolist()]
     parts: dict[Subset, list[GroupSummary]] = {subset: [] for subset in subsets}
     for positions in passes:
         job = _Job([subsets[i] for i in positions], sparse, widths, n_classes, n_rows, tasks)
@@ -105,7 +105,7 @@ class _Job:
         if batch < 0:
             subsets = self.dense[key :: self.n_chunks]
             totals = (np.sum(tables, axis=0, dtype=np.int64) for tables in zip(*parts, strict=True))
-            summaries = [summarise_table(total) for total in totals]
+            summaries = [summarise_table(np.asarray(total)) for total in totals]
         else:
             subsets, _, used, _ = self.batches[batch]
             position = {column: i for i, column in enumerate(used)}

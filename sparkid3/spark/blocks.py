@@ -61,7 +61,7 @@ def stored_array(column: pa.ChunkedArray, kind: Kind) -> pa.ChunkedArray:
     if kind in ("double", "float"):
         if pa.types.is_decimal(column.type):
             column = column.cast(pa.string())  # Arrow's direct cast does not round correctly
-        return column.cast(pa.float64())
+        return column.cast(pa.float64(), safe=False)
     if kind == "date":
         column = column.cast(pa.int32())
     elif kind.startswith("timestamp"):

@@ -32,7 +32,7 @@ def input_specs(frame: DataFrame, features: Sequence[Feature]) -> list[ColumnSpe
     """Each feature's column in `frame`, and the kind to read it as."""
     fields, specs = {field.name: field for field in frame.schema}, []
     for feature in features:
-        field = fields[find_column(feature.name, frame.columns, "column that the model needs,")]
+        field = fields[find_column(feature.name, frame.columns, "column")]
         kind = kind_of(field.dataType)
         empty = isinstance(field.dataType, T.NullType) or field.metadata.get(ALL_MISSING_KEY)
         if empty or (kind in TIME_KINDS and feature.kind in TIME_KINDS):

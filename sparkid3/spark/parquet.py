@@ -31,9 +31,7 @@ def parquet_source(frame: DataFrame) -> ArrowSource | None:
     """For a frame that is `spark.read.parquet(...)` and nothing more."""
     spark, uris = frame.sparkSession, sorted(frame.inputFiles())
     types = {
-        field.name: pa.string() if kind == "string" else to_arrow_type(field.dataType)
-        for field in frame.schema
-        if (kind := kind_of(field.dataType)) and not isinstance(field.dataType, T.CharType)
+        field.name: _arrow_type(field.dataType) for field in frame.schema if kind_of(field.dataType)
     }
     if not uris:
         return None
@@ -47,6 +45,13 @@ def parquet_source(frame: DataFrame) -> ArrowSource | None:
     if files.agg(F.max("length")).collect()[0][0] > _MAX_FETCHED_BYTES:
         return None
     return ArrowSource(files.select("content").coalesce(tasks), reader.read_contents)
+
+
+def _arrow_type(data_type: T.DataType) -> pa.DataType:
+    kind = str(kind_of(data_type))
+    if kind.startswith("timestamp"):
+        return pa.timestamp("us")
+    return pa.string() if kind == "string" else to_arrow_type(data_type)
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,7 @@ class _Reader:
                     yield table
         except (KeyError, OSError, pa.ArrowException) as error:
             # A partition directory, a column that a file lacks, encryption: Spark knows best.
-            raise SourceMismatch(str(error)) from error
+            raise _mismatch(error) from error
 
 
 @dataclass(frozen=True)
@@ -106,7 +111,7 @@ class _LocalFiles:
                     pieces.append((path, [group]))
                     sizes.append(footer.row_group(group).num_rows)
         except (OSError, pa.ArrowException) as error:
-            raise SourceMismatch(str(error)) from error
+            raise _mismatch(error) from error
         middles = np.cumsum(sizes) - np.array(sizes) / 2
         owners = middles * self.tasks // (sum(sizes) + 1)
         return [piece for piece, owner in zip(pieces, owners, strict=True) if owner == task]
@@ -122,4 +127,10 @@ def _check_agreement(column: pa.ChunkedArray, expected: pa.DataType) -> None:
         # Spark rebases early dates that were written under the Julian calendar.
         agrees = pc.min(column).value >= pa.scalar(datetime(1900, 1, 2)).cast(found).value
     if not agrees:
-        raise SourceMismatch(f"a file holds {found} where Spark reads {expected}")
+        raise _mismatch(f"it holds {found} where Spark reads {expected}")
+
+
+def _mismatch(cause: object) -> SourceMismatch:
+    return SourceMismatch(
+        f"A file changed while it was in use ({cause}). Run again once it is whole."
+    )

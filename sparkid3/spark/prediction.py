@@ -90,7 +90,7 @@ def append_columns(
         if name.lower() in taken:
             raise InputError(
                 f"The output column {name!r} already exists. Drop or rename that column, or give "
-                "the output another name (predictionCol, probabilityCol, rawPredictionCol, leafCol)."
+                "the output another name (predictionCol, probabilityCol and so on)."
             )
         taken.add(name.lower())
     outputs = [
@@ -116,7 +116,7 @@ def measure_drift(frame: DataFrame, tree: FlatTree) -> Drift:
                 for coder, column, total in zip(coders, block.columns, totals, strict=True):
                     codes = coder(column)
                     unseen = np.count_nonzero(codes == coder.feature.width)
-                    total += len(codes), unseen, np.count_nonzero(codes == MISSING)
+                    total += np.array([len(codes), unseen, np.count_nonzero(codes == MISSING)])
             yield 0, totals
 
         found = collect(add_by_key(emit(source.frame, count), lambda _, p: sum(p), work.tasks))

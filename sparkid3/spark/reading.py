@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
+from sparkid3.core.features import NUMBER_KINDS
 from sparkid3.core.survey import ColumnSpec
 from sparkid3.spark.blocks import block_rows, dictionary_of, in_blocks, stored_array
 from sparkid3.spark.columns import by_position, kind_of, stored_columns
@@ -40,9 +40,13 @@ def on_best_route(
 ) -> Result:
     """`run` on the direct route if there is one and it holds, and otherwise on the general one."""
     if source := source_of(frame):
-        as_stored = {field.name: kind_of(field.dataType) for field in frame.schema}
-        with suppress(SourceMismatch):
-            if all(spec.kind == as_stored[spec.name] for spec in specs):
+        own = {field.name: kind_of(field.dataType) for field in frame.schema}
+        # Any other cast, such as from a date to an instant, follows Spark's rules.
+        if all(
+            s.kind == own[s.name] or (s.kind == "double" and own[s.name] in NUMBER_KINDS)
+            for s in specs
+        ):
+            with suppress(SourceMismatch):
                 return run(direct_blocks(source, specs))
     return run(general_blocks(frame, specs, tasks))
 
@@ -79,10 +83,10 @@ def general_blocks(frame: DataFrame, specs: Sequence[ColumnSpec], tasks: int) ->
 
 def staged(source: BlockSource, n_columns: int) -> BlockSource:
     """The same blocks in a compact frame that is worth caching, so the source is read once."""
-    read = partial(source.blocks, wanted=range(n_columns))  # type: ignore[call-arg]
+    read = source.blocks
 
     def store(batches: Batches) -> Iterator[Message]:
-        for block in read(batches):
+        for block in read(batches, range(n_columns)):
             yield 0, [_compact(column) for column in block.columns]
 
     def blocks(batches: Batches, wanted: Sequence[int]) -> Blocks:

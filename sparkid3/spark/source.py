@@ -10,11 +10,16 @@ from dataclasses import dataclass
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
+from sparkid3.core.errors import InputError
+
 _ATTRIBUTE = "_sparkid3_source"
 
 
-class SourceMismatch(Exception):
-    """Raised in a task for a file that Spark might read differently. Spark then reads it."""
+class SourceMismatch(InputError):
+    """Raised in a task for a file that Spark might read differently. Spark then reads it.
+
+    It reaches the user only if a file passed on the first reading and failed on a later one.
+    """
 
 
 @dataclass(frozen=True)

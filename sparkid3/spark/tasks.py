@@ -80,8 +80,8 @@ def emit(frame: DataFrame, task: Callable[[Batches], Iterable[Message]]) -> Data
         try:
             for key, content in task(batches):
                 yield row(key, content)
-        except (InputError, SourceMismatch) as fault:
-            yield row(_FAULT, (isinstance(fault, InputError), str(fault)))
+        except InputError as fault:
+            yield row(_FAULT, (isinstance(fault, SourceMismatch), str(fault)))
         forget_zip_importers()
 
     run.__doc__ = token
@@ -91,8 +91,8 @@ def emit(frame: DataFrame, task: Callable[[Batches], Iterable[Message]]) -> Data
 def _opened(key: int, body: pa.Scalar) -> Any:
     content = pickle.loads(body.as_buffer())
     if key == _FAULT:
-        is_input_error, text = content
-        raise InputError(text) if is_input_error else SourceMismatch(text)
+        is_mismatch, text = content
+        raise SourceMismatch(text) if is_mismatch else InputError(text)
     return content
 
 

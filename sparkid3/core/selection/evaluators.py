@@ -193,7 +193,9 @@ class GreedyCriterion(SubsetEvaluator):
         else:
             rise = evidence.joint([(column, ()) for column in columns])
         adds = evidence.significant(rise) | evidence.large(rise)
-        adds = np.atleast_2d(rise.raw > TOLERANCE if self.textbook else adds).all(axis=0)
+        adds = np.asarray(
+            np.atleast_2d(rise.raw > TOLERANCE if self.textbook else adds).all(axis=0)
+        )
         return [
             Verdict(move, score, score, f"the highest {self.name}" if worthwhile else None)
             for move, score, worthwhile in zip(

@@ -18,6 +18,9 @@ from sparkid3.core.selection.subsets import Names, SubsetScores
 LEVEL = 0.001  # the chance, per step, of admitting a column that is pure noise
 LARGE_SHARE, LARGE_LEVEL, TINY_ROWS = 0.05, 0.05, 50
 CROWDED_SHARE = 0.2  # of the class entropy, expected by chance alone
+# Shuffling all the labels is not quite shuffling them within groups. In groups with a rare class
+# a noise column can gain up to a fifth more than the former suggests.
+_NULL_ALLOWANCE = 1.2
 
 Claim = tuple[str, Names]  # a column, and the others to which it should add something
 
@@ -43,7 +46,7 @@ def is_crowded(score: SubsetScore) -> bool:
 
 
 class Evidence:
-    """`tests` is the number of claims that could have been made, which the level is shared among."""
+    """The level is shared among `tests`, the number of claims that could have been made."""
 
     def __init__(self, scores: SubsetScores, tests: int) -> None:
         self.scores, self.tests, self.whole = scores, tests, scores.one()
@@ -52,9 +55,10 @@ class Evidence:
         self, gain: np.ndarray, expected: np.ndarray, old_gain: np.ndarray, old_expected: np.ndarray
     ) -> Rise:
         raw, chance = gain - old_gain, expected - old_expected
+        null = chance * np.where(old_expected > 0, _NULL_ALLOWANCE, 1)
         # Near saturation chance hardly rises, but the earlier score's own noise remains.
         noise, nats = np.maximum(chance, old_expected / 4), self.whole.rows * LN2
-        return Rise(raw, raw - chance, p_value((raw - chance + noise) * nats, noise * nats))
+        return Rise(raw, raw - chance, p_value((raw - null + noise) * nats, noise * nats))
 
     def joint(self, claims: Sequence[Claim]) -> Rise:
         subsets = [(*rest, column) for column, rest in claims] + [rest for _, rest in claims]

@@ -25,7 +25,7 @@ class PairFigures:
 
 
 class SubsetScores:
-    """What an evaluator may ask about the table. Ask for many subsets at once: each call is a pass."""
+    """What an evaluator may ask about the table. Each call is a pass, so ask for many at once."""
 
     def __init__(self, survey: Survey, make_counter: Callable[[], Counter]) -> None:
         self.survey, self._make_counter = survey, make_counter
@@ -63,7 +63,7 @@ class SubsetScores:
         new = [
             (anchor, others[i])
             for anchor, row in zip(anchors, rows, strict=True)
-            for i in np.flatnonzero(np.isnan(row[0, columns]))
+            for i in np.flatnonzero(np.isnan(row[0, columns])).tolist()
         ]
         for (anchor, other), score in zip(new, self.of(new), strict=True):
             figures = score.gain, score.expected_gain, score.entropy
