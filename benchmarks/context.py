@@ -1,0 +1,60 @@
+"""For perspective: single-machine libraries on the same table, and our sql engine."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+import lightgbm
+import numpy as np
+import pyarrow.parquet as pq
+from sklearn.tree import DecisionTreeClassifier
+
+from benchmarks.harness import Record, start_spark, timed
+from benchmarks.speed import PEER_MEMORY
+from benchmarks.tables import Shape, parquet_table
+from sparkid3 import ID3Classifier, read_table
+
+SQL_DEPTH = 3
+
+
+def _codes(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    names = pq.ParquetDataset(path).schema.names
+    table = pq.read_table(path, read_dictionary=names)
+    *columns, label = (
+        c.combine_chunks().indices.to_numpy().astype(np.uint8) for c in table.columns
+    )
+    return np.stack(columns, axis=1), label
+
+
+def _lightgbm(path: Path) -> None:
+    x, y = _codes(path)
+    data = lightgbm.Dataset(x, y == 0, categorical_feature=list(range(x.shape[1])))
+    lightgbm.train({"objective": "binary", "num_leaves": 8000, "verbose": -1}, data, 1)
+
+
+def _scikit_learn(path: Path) -> None:
+    DecisionTreeClassifier(criterion="entropy", max_depth=16, min_samples_leaf=10).fit(
+        *_codes(path)
+    )
+
+
+def others(args: Namespace) -> Iterator[Record]:
+    path = parquet_table(args.work, Shape(rows=args.rows))
+    yield {
+        "work": "LightGBM, one two-class tree of 8,000 leaves",
+        "s": timed(lambda: _lightgbm(path))[1],
+    }
+    yield {
+        "work": "scikit-learn, depth 16, on value codes",
+        "s": timed(lambda: _scikit_learn(path))[1],
+    }
+    spark = start_spark(PEER_MEMORY)
+    small = parquet_table(args.work, Shape(rows=args.rows // 100))
+    for engine in ("arrow", "sql"):
+        for table, rows, depth in ((small, args.rows // 100, None), (path, args.rows, SQL_DEPTH)):
+            classifier = ID3Classifier(engine=engine, maxDepth=depth)
+            _, seconds = timed(lambda c=classifier, t=table: c.fit(read_table(spark, t)))
+            yield {
+                "work": f"{engine} engine, {rows:,} rows, depth {depth or 'unlimited'}",
+                "s": seconds,
+            }
