@@ -3,10 +3,9 @@
 import numpy as np
 from scipy.special import chdtrc
 
-from sparkid3.core.arrays import budgeted_starts
 from sparkid3.core.information import xlogx
 
-_TERMS_AT_ONCE = 1 << 17
+_TERMS_AT_ONCE = 1 << 15
 
 
 def expected_information(
@@ -33,23 +32,26 @@ def expected_information(
 def _summed(
     r: np.ndarray, c: np.ndarray, n: np.ndarray, mean: np.ndarray, variance: np.ndarray
 ) -> np.ndarray:
-    reach = np.ceil(6 * np.sqrt(variance) + 5)
+    reach = np.ceil(6 * np.sqrt(variance) + 3)
     low = np.maximum(np.maximum(r + c - n, 0), np.floor(mean) - reach)
-    length = np.minimum(np.minimum(r, c), np.floor(mean) + reach) - low + 1
+    length = np.minimum(np.minimum(r, c), np.ceil(mean) + reach) - low + 1
     # Cells are summed in batches of one padded length, which depends on the cell alone.
-    padded = 2 ** np.ceil(np.log2(length)).astype(np.int64)
+    doublings = np.ceil(np.log2(length))
     result = np.empty(len(r))
-    for size in np.unique(padded):
-        cells = np.flatnonzero(padded == size)
-        starts = budgeted_starts(padded[cells], _TERMS_AT_ONCE)
-        for part in np.split(cells, starts[1:-1]):
-            x = low[part] + np.arange(size)[:, None]
+    for doubled in range(1, int(doublings.max(initial=0)) + 1):
+        cells, step = np.flatnonzero(doublings == doubled), _TERMS_AT_ONCE >> doubled
+        for start in range(0, len(cells), step):
+            at = cells[start : start + step]
+            x = low[at] + np.arange(1 << doubled)[:, None]
             # The odds of x + 1 against x. They reach zero where the support ends.
-            odds = (r[part] - x) * (c[part] - x) / ((x + 1) * ((n - r - c)[part] + x + 1))
             mass = np.ones_like(x)
-            np.cumprod(odds[:-1], axis=0, out=mass[1:])
-            terms = xlogx(x) - x * np.log(mean[part]) - (x - mean[part])
-            result[part] = (mass * terms).sum(axis=0) / mass.sum(axis=0)
+            below, above = x[:-1], x[1:]
+            np.multiply(r[at] - below, c[at] - below, out=mass[1:])
+            mass[1:] /= above * (n[at] - r[at] - c[at] + above)
+            for term in range(2, len(mass)):
+                mass[term] *= mass[term - 1]
+            terms = xlogx(x) - x * (np.log(mean[at]) + 1) + mean[at]
+            result[at] = (mass * terms).sum(axis=0) / mass.sum(axis=0)
     return result
 
 

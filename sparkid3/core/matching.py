@@ -13,6 +13,7 @@ import numpy as np
 from sparkid3.core.errors import InputError
 from sparkid3.core.features import MISSING, TIME_KINDS, Feature, stored_value
 
+_GRID = 1 << 15
 # No leading zeros: 007 is a code, not the number 7.
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
 
@@ -72,7 +73,26 @@ class Matcher:
 
 def bin_codes(feature: Feature, numbers: np.ndarray) -> np.ndarray:
     """The bins of an ordered feature's stored values. The caller marks missing ones."""
-    return np.searchsorted(feature.values[:-1], numbers) + 1
+    edges = feature.values[:-1]
+    finite = edges[np.isfinite(edges)].astype(np.float64)
+    if len(numbers) < _GRID or len(finite) < 2 or not 1e-290 < finite[-1] / 2 - finite[0] / 2 < 1e290:
+        return np.searchsorted(edges, numbers) + 1
+
+    # A binary search mispredicts a branch at every step. A fine grid settles nearly every value
+    # in one look-up, and leaves only those that share a cell with an edge to the search.
+    def cell(values: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            place = (values - finite[0]) * ((_GRID - 3) / (finite[-1] - finite[0])) + 1
+        return np.fmin(np.fmax(place, 0, out=place), _GRID - 1, out=place).astype(np.int64)
+
+    grid = np.searchsorted(cell(edges), np.arange(_GRID)) + 1
+    grid[cell(edges)] = MISSING
+    grid = grid.astype(np.min_scalar_type(feature.width))
+    parts = np.array_split(numbers, len(numbers) // _GRID)
+    codes = np.concatenate([grid.take(cell(part)) for part in parts])
+    unsettled = np.flatnonzero(codes == MISSING)
+    codes[unsettled] = np.searchsorted(edges, numbers[unsettled]) + 1
+    return codes
 
 
 def widen_floats(floats: np.ndarray) -> np.ndarray:

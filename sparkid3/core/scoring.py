@@ -6,7 +6,7 @@ import numpy as np
 
 from sparkid3.core.arrays import rank_keys
 from sparkid3.core.chance import expected_information
-from sparkid3.core.counts import CountTable
+from sparkid3.core.counts import TILE_CELLS, CountTable
 from sparkid3.core.information import TOLERANCE, disorder, snap_to_zero, xlogx, xlogx_up_to
 from sparkid3.core.tree import ranges
 
@@ -204,10 +204,12 @@ class Scorer:
         distinct, which = rank_keys(firsts[nodes] + sizes, int(room.sum()))
         node = np.searchsorted(firsts, distinct, "right") - 1
         total = np.zeros(len(distinct))
-        for class_rows in self.class_rows:
-            total += expected_information(
-                distinct - firsts[node], class_rows[node], self.rows[node], _EXACT_BELOW
-            )
+        step = max(1, TILE_CELLS // len(self.class_rows))
+        for start in range(0, len(distinct), step):
+            at = node[start : start + step]
+            size = distinct[start : start + step] - firsts[at]
+            terms = expected_information(size, self.class_rows[:, at], self.rows[at], _EXACT_BELOW)
+            total[start : start + step] = terms.sum(axis=0)
         return total.take(which)
 
 

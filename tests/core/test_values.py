@@ -7,6 +7,8 @@ from support.fitting import read_reference, survey_arrays
 from support.trees import words
 
 from sparkid3.core.bins import MAX_BINS, quantile_bins
+from sparkid3.core.features import Feature
+from sparkid3.core.matching import bin_codes
 from sparkid3.core.values import MAX_EXACT_VALUES, add_up, count_numbers
 
 ROWS = 150_000
@@ -77,3 +79,13 @@ def test_columns_that_give_the_label_or_the_rare_class_away_are_flagged():
 def test_honest_columns_are_not_flagged(shared_data, name):
     table, expected = read_reference(shared_data, name)
     assert leaks(table, expected["label"]) == {}
+
+
+@pytest.mark.parametrize("name", DRAWS)
+def test_the_grid_finds_the_bins_that_a_binary_search_finds(name):
+    numbers = DRAWS[name](np.random.default_rng(4))
+    edges = np.unique(numbers[:200])
+    if numbers.dtype.kind == "f":
+        numbers[-4:], edges[0] = (np.inf, -np.inf, 1e308, -1e308), -np.inf
+    found = bin_codes(Feature("x", "double", True, edges), numbers)
+    assert np.array_equal(found, np.searchsorted(edges[:-1], numbers) + 1)
