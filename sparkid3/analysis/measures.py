@@ -29,7 +29,7 @@ from sparkid3.spark.work import Work
 
 Names = Sequence[str] | None
 MAX_REDUNDANCY_COLUMNS = 500
-_RANKING_SCHEMA = (
+RANKING_SCHEMA = (
     "feature string, rank int, gain double, adjusted_gain double, gain_ratio double, "
     "symmetric_uncertainty double, p_value double, distinct long, missing long, "
     "cuts array<double>, note string"
@@ -120,7 +120,7 @@ def rank_features(
     result = ranking(df, label, features, by, **options)
     for leak in result.leaks:
         logging.getLogger("sparkid3").warning("Likely leak: %r (%s).", leak.feature, leak.reason)
-    return local_frame(df.sparkSession, [vars(row) for row in result.features], _RANKING_SCHEMA)
+    return local_frame(df.sparkSession, [vars(row) for row in result.features], RANKING_SCHEMA)
 
 
 def count_period(df: DataFrame, label: str, features: Names = None, **options: Any) -> Surveyed:

@@ -72,13 +72,13 @@ class Job:
 
     def claim(self, path: str) -> None:
         """Refuse an output that is an input, lies within one, or is another output."""
-        from sparkid3.io.outputs import _overlap
+        from sparkid3.io.outputs import overlap
 
         spark = self.spark_for(path)
         target = files_at(spark, path).resolve(path_text(path))
         for source in self.inputs:
             comparable = is_remote(source) <= is_remote(target)
-            if comparable and _overlap(target, files_at(spark, source).resolve(path_text(source))):
+            if comparable and overlap(target, files_at(spark, source).resolve(path_text(source))):
                 raise is_input(path, source)
         if target in self._claimed:
             raise InputError(f"Two results would be written to {path}. Give each its own path.")

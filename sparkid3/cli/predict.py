@@ -1,6 +1,9 @@
 """`predict`: write the rows as they were, with a saved model's predictions."""
 
 from dataclasses import asdict
+from functools import partial
+
+from pyspark.sql import functions as F
 
 from sparkid3.cli.commands import DECIDING, NAMING
 from sparkid3.cli.data import check_data, open_to_apply
@@ -11,10 +14,7 @@ from sparkid3.core.errors import InputError
 from sparkid3.core.features import Feature
 from sparkid3.io.tables import Table
 from sparkid3.ml.classifier import ID3Model
-from sparkid3.spark.columns import by_position
-from sparkid3.spark.prediction import append_columns, tree_outputs
-
-_NUMBER_TYPES = {"integer": "long", "float": "float"}
+from sparkid3.spark.prediction import Scored
 
 
 def run(job: Job, settings: Settings) -> None:
@@ -40,27 +40,22 @@ def run(job: Job, settings: Settings) -> None:
         names = ", ".join(f"{column.feature!r} ({column.change:.1%})" for column in drifted)
         raise CheckFailed(f"Unseen or missing values have changed more than {limit:.1%}: {names}.")
     with job.record.timed("predict"):
-        write_predictions(job, table, model)
+        write_predictions(job, table, model, drift.rows > 0)
     job.show(result, f"Predicted {drift.rows:,} rows.", drift.columns and drift)
 
 
-def write_predictions(job: Job, table: Table, model: ID3Model) -> None:
-    frame, label = table.frame, model.tree.flat.label
-    outputs = tree_outputs(frame, model.tree.flat)
-    prediction = outputs.prediction
-    if label.kind in _NUMBER_TYPES:
-        prediction = prediction.cast(_NUMBER_TYPES[label.kind])
-    added = [(model.value("predictionCol"), prediction)]
+def write_predictions(job: Job, table: Table, model: ID3Model, any_rows: bool) -> None:
+    frame, flat = table.frame, model.tree.flat
+    scored, added = Scored(frame, flat, writes_all=True), [(model.value("predictionCol"), "label")]
     if prefix := model.value("probabilityCol"):
-        added += zip(probability_names(prefix, label), outputs.probabilities, strict=True)
-    added.append((model.value("leafCol"), outputs.leaf))
-    rows = append_columns(frame, [(name, column) for name, column in added if name])
-    if table.originals:
-        position = {name: i for i, name in enumerate(rows.columns)}
-        sources = table.originals | {name: name for name in rows.columns[len(frame.columns) :]}
-        rows = by_position(rows).select(*(f"c{position[name]}" for name in sources.values()))
-        rows = rows.toDF(*sources)
-    publish_table(job, rows)
+        added += [(name, f"p{k}") for k, name in enumerate(probability_names(prefix, flat.label))]
+    added.append((model.value("leafCol"), "leaf"))
+    scored.appended([(name, F.col(own)) for name, own in added])  # refuses names that clash
+    own = {name: f"c{i}" for i, name in enumerate(frame.columns)}
+    kept = {name: own[source] for name, source in table.originals.items()} or own
+    columns = kept | {name: source for name, source in added if name}
+    directly = partial(scored.write_parquet, columns) if scored.source and any_rows else None
+    publish_table(job, scored.rows.select(*columns.values()).toDF(*columns), directly)
 
 
 def probability_names(prefix: str, label: Feature) -> list[str]:

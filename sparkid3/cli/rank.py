@@ -5,8 +5,8 @@ from datetime import date
 from typing import Any
 
 from sparkid3.analysis.measures import (
-    _RANKING_SCHEMA,
     MAX_REDUNDANCY_COLUMNS,
+    RANKING_SCHEMA,
     count_period,
     rank_periods,
     ranking,
@@ -123,4 +123,4 @@ def _write(job: Job, result: Ranking, content: dict[str, Any]) -> None:
         write_report_csv(job.spark_for(path), path, header, rows, job.overwrite)
         job.published(path)
     else:
-        publish_table(job, local_frame(job.spark, content["features"], _RANKING_SCHEMA))
+        publish_table(job, local_frame(job.spark, content["features"], RANKING_SCHEMA))

@@ -1,6 +1,6 @@
 """The saved model that a command loads, and the table that it writes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from pyspark.sql import DataFrame
 
@@ -23,7 +23,9 @@ def claim_table(job: Job) -> None:
     check_table_writable(spark, path, format=format, overwrite=job.overwrite, inputs=job.inputs)  # type: ignore[arg-type]
 
 
-def publish_table(job: Job, rows: DataFrame) -> None:
+def publish_table(job: Job, rows: DataFrame, directly: Callable[[str], None] | None = None) -> None:
     path, format = job.settings.output, job.settings.output_format
-    write_table(rows, path, format=format, overwrite=job.overwrite, inputs=job.inputs)
+    write_table(
+        rows, path, format=format, overwrite=job.overwrite, inputs=job.inputs, directly=directly
+    )
     job.published(path, record=None if format == "table" else "")

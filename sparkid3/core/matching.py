@@ -75,7 +75,8 @@ def bin_codes(feature: Feature, numbers: np.ndarray) -> np.ndarray:
     """The bins of an ordered feature's stored values. The caller marks missing ones."""
     edges = feature.values[:-1]
     finite = edges[np.isfinite(edges)].astype(np.float64)
-    if len(numbers) < _GRID or len(finite) < 2 or not 1e-290 < finite[-1] / 2 - finite[0] / 2 < 1e290:
+    half_range = finite[-1] / 2 - finite[0] / 2 if len(finite) else 0
+    if len(numbers) < _GRID or not 1e-290 < half_range < 1e290:
         return np.searchsorted(edges, numbers) + 1
 
     # A binary search mispredicts a branch at every step. A fine grid settles nearly every value

@@ -12,7 +12,7 @@ ENGINES = ("arrow", "sql")
 class Budget:
     """What may reach the driver at once."""
 
-    row_bytes: int = 64 << 20  # of encoded rows, fetched to finish without Spark
+    row_bytes: int = 128 << 20  # of encoded rows, fetched to finish without Spark
     cells: int = 32_000_000  # of count tables per pass; one tile is the least
 
 

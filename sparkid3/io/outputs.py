@@ -4,7 +4,7 @@ import csv
 import gzip
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from pyspark.sql import DataFrame, SparkSession
@@ -25,6 +25,7 @@ from sparkid3.io.documents import (
 from sparkid3.io.filesystems import (
     AnyPath,
     Files,
+    LocalFiles,
     files_at,
     has_gateway,
     is_remote,
@@ -60,7 +61,7 @@ def check_table_writable(
     files = files_at(spark, path)
     for source in sources:
         reachable = has_gateway(spark) or not is_remote(source)
-        if reachable and _overlap(files.resolve(path), files_at(spark, source).resolve(source)):
+        if reachable and overlap(files.resolve(path), files_at(spark, source).resolve(source)):
             raise is_input(path, source)
     if _is_one_file(path, format):
         check_writable(spark, path, overwrite)
@@ -81,11 +82,13 @@ def write_table(
     format: str | None = None,
     overwrite: bool = False,
     inputs: Iterable[AnyPath] = (),
+    directly: Callable[[str], None] | None = None,
 ) -> None:
     """Write rows to a path, or with `format="table"` to the catalog. `inputs` are never replaced.
 
     A name that ends in .csv, .tsv, .json or .jsonl (or that and .gz) becomes one file; any other
-    becomes a directory, of Parquet unless `format` or the extension says otherwise.
+    becomes a directory, of Parquet unless `format` or the extension says otherwise. `directly`
+    writes the same rows as Parquet into a local folder, faster than Spark would.
     """
     spark, path, inputs = frame.sparkSession, path_text(path), list(inputs)
 
@@ -102,7 +105,11 @@ def write_table(
     target = files.resolve(path)
     draft = draft_of(target)
     try:
-        _write_parts(frame, files.spark_path(draft), chosen, header=not one_file, zipped=zipped)
+        if directly and chosen == "parquet" and isinstance(files, LocalFiles):
+            directly(draft)
+            files.write(f"{draft}/_SUCCESS", b"")
+        else:
+            _write_parts(frame, files.spark_path(draft), chosen, header=not one_file, zipped=zipped)
         if not files.exists(draft):
             raise InputError(
                 f"The Spark Connect server does not share {path} with this machine, so the result "
@@ -190,7 +197,7 @@ def _replace_directory(files: Files, draft: str, target: str) -> None:
     files.delete(earlier)
 
 
-def _overlap(output: str, source: str) -> bool:
+def overlap(output: str, source: str) -> bool:
     """Whether one path is, or holds, the other. The source may be a glob."""
     return all(
         name == pattern or fnmatchcase(name, re.sub(r"\{.*\}", "*", pattern))

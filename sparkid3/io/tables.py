@@ -104,7 +104,7 @@ def _open_files(spark: SparkSession, path: str, options: ReadOptions) -> Table:
     if not frame.columns:  # this also makes Connect, which is lazy, look at the files now
         raise no_data(path)
     if format == "parquet":
-        attach_source(frame, lambda: parquet_source(frame))
+        attach_source(frame, lambda: parquet_source(frame, literal))
     return Table(frame)
 
 

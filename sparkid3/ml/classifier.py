@@ -30,8 +30,9 @@ from sparkid3.ml.params import TreeParams
 from sparkid3.ml.persistence import Persistent
 from sparkid3.render.tree_json import tree_from_dict, tree_to_dict
 from sparkid3.spark.columns import plan_columns
+from sparkid3.spark.drift import measure_drift
 from sparkid3.spark.engines import open_engine
-from sparkid3.spark.prediction import append_columns, measure_drift, tree_outputs
+from sparkid3.spark.prediction import Scored
 from sparkid3.spark.work import Work
 from sparkid3.tree import Tree
 
@@ -150,15 +151,11 @@ class ID3Model(Model, TreeParams, Persistent):
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         tree, label = self.tree, self._fitted.label
-        outputs = tree_outputs(dataset, tree.flat)
-        by_class = dict(zip(tree.classes, outputs.probabilities, strict=True))
+        scored = Scored(dataset, tree.flat)
+        by_class = {value: F.col(f"p{k}") for k, value in enumerate(tree.classes)}
         vector = array_to_vector(F.array(*(by_class.get(c, F.lit(0.0)) for c in self.classes)))
-        columns = [
-            (self.value("rawPredictionCol"), vector),
-            (self.value("probabilityCol"), vector),
-            (self.value("predictionCol"), outputs.prediction),
-            (self.value("leafCol"), outputs.leaf),
-        ]
+        # Spark's evaluators need numbers as doubles.
+        prediction = F.col("label").cast("double") if label.kind in NUMBER_KINDS else F.col("label")
         description = {
             "kind": label.kind,
             "letter_case": label.letter_case,
@@ -168,8 +165,14 @@ class ID3Model(Model, TreeParams, Persistent):
             "positive": self.classes.index(tree.classes[self._positive]),
         }
         metadata = {"ml_attr": {"num_attrs": len(self.classes)}, LABEL_KEY: json.dumps(description)}
-        named = [(name, column) for name, column in columns if name]
-        return append_columns(dataset, named, {self.value("probabilityCol"): metadata})
+        return scored.appended(
+            [
+                (self.value("rawPredictionCol"), vector),
+                (self.value("probabilityCol"), vector.alias("probability", metadata=metadata)),
+                (self.value("predictionCol"), prediction),
+                (self.value("leafCol"), F.col("leaf")),
+            ]
+        )
 
     @property
     def _positive(self) -> int:

@@ -7,11 +7,13 @@ same kernels finish in memory.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from sparkid3.core.counter import Counter, MemoryCounter, rows_at, rows_with, tally_rows
@@ -51,8 +53,21 @@ class RowFilter:
                 yield rows
 
 
+def _packed(rows: Rows) -> dict[str, Any]:
+    """Codes shrink to about a third, and Spark's copying costs more than unpacking them."""
+    order = "C" if rows.codes.flags.c_contiguous else "F"
+    body = pa.Codec("zstd", 1).compress(rows.codes.ravel("K"), asbytes=True)
+    return {**vars(rows), "codes": (body, rows.codes.shape, rows.codes.dtype, order)}
+
+
+def _unpacked(fields: dict[str, Any]) -> Rows:
+    body, shape, dtype, order = fields["codes"]
+    codes = pa.decompress(body, math.prod(shape) * dtype.itemsize, "zstd")
+    return Rows(**{**fields, "codes": np.frombuffer(codes, dtype).reshape(shape, order=order)})
+
+
 def stored_rows(batches: Batches) -> Iterator[Rows]:
-    return (Rows(**fields) for _, fields in messages(batches))
+    return (_unpacked(fields) for _, fields in messages(batches))
 
 
 @dataclass(eq=False)
@@ -76,7 +91,7 @@ class ArrowCounter:
         """This counter, or one in memory if its rows fit the budget."""
         if self.rows * self._row_bytes > self.budget.row_bytes:
             return self
-        blocks = [Rows(**fields) for _, fields in collect(self._emit_rows())]
+        blocks = [_unpacked(fields) for _, fields in collect(self._emit_rows())]
         if not blocks:
             raise changed_input()
         return MemoryCounter(concatenate(blocks), self.survey.widths, len(self.survey.totals))
@@ -154,11 +169,11 @@ class ArrowCounter:
         def send(batches: Batches) -> Iterator[Message]:
             for rows in slabs(read(batches), _BLOCK_BYTES // 2):
                 if rows.nodes is None:
-                    yield 0, vars(rows)
+                    yield 0, _packed(rows)
                     continue
                 nodes = rows.nodes.astype(np.int32)
                 for hand, part in dealt(replace(rows, nodes=nodes), nodes % n_hands, n_hands):
-                    yield hand, vars(part)
+                    yield hand, _packed(part)
 
         return emit(self.frame, send)
 

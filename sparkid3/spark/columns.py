@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
+from pyspark.sql.pandas.types import to_arrow_type
 
 from sparkid3.core.errors import InputError, find_column
 from sparkid3.core.features import LETTER_CASE_KEY, NUMBER_KINDS, Kind
@@ -42,6 +44,14 @@ def kind_of(data_type: T.DataType) -> Kind | None:
     if isinstance(data_type, T.DecimalType):
         return "integer" if data_type.scale == 0 and data_type.precision <= 18 else "double"
     return _KINDS.get(type(data_type))
+
+
+def arrow_type(data_type: T.DataType) -> pa.DataType:
+    """For a type that has a kind."""
+    kind = kind_of(data_type)
+    if kind == "timestamp":
+        return pa.timestamp("us", "UTC")
+    return pa.string() if kind == "string" else to_arrow_type(data_type)
 
 
 def stored_sql(kind: Kind, column: str) -> str:

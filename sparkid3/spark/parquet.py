@@ -3,55 +3,57 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from functools import partial
 from urllib.parse import unquote, urlsplit
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql import types as T
-from pyspark.sql.pandas.types import to_arrow_type
 
 from sparkid3.spark.blocks import block_rows
-from sparkid3.spark.columns import kind_of
+from sparkid3.spark.columns import arrow_type, kind_of
 from sparkid3.spark.source import ArrowSource, SourceMismatch
-from sparkid3.spark.tasks import Batches, parallelism
+from sparkid3.spark.tasks import Batches, Message, collect, emit, parallelism
 
 _MAX_FETCHED_BYTES = 512 << 20  # other filesystems hand over whole files
 _FILES_PER_TASK = 4  # with fewer, tasks share out row groups instead of files
+_REBASING = {
+    "spark.sql.parquet.datetimeRebaseModeInRead": "legacy",
+    "spark.sql.parquet.int96RebaseModeInRead": "legacy",
+    "spark.sql.parquet.int96TimestampConversion": "true",
+}
 
 
-def parquet_source(frame: DataFrame) -> ArrowSource | None:
-    """For a frame that is `spark.read.parquet(...)` and nothing more."""
+def parquet_source(frame: DataFrame, literal: Callable[[str], str]) -> ArrowSource | None:
+    """For a frame that is `spark.read.parquet(...)` and nothing more. `literal` escapes globs."""
     spark, uris = frame.sparkSession, sorted(frame.inputFiles())
-    types = {
-        field.name: _arrow_type(field.dataType) for field in frame.schema if kind_of(field.dataType)
-    }
-    if not uris:
+    if not uris or any(str(spark.conf.get(k)).lower() == v for k, v in _REBASING.items()):
         return None
+    types = {f.name: arrow_type(f.dataType) for f in frame.schema if kind_of(f.dataType)}
     reader, tasks = _Reader(types), parallelism(spark)
     if all(uri.startswith("file:") for uri in uris):
-        paths = [unquote(urlsplit(uri).path) for uri in uris]
-        local = _LocalFiles(reader, paths, tasks)
-        return ArrowSource(spark.range(0, tasks, 1, tasks), local.read, cheap=True)
-    literal = [re.sub(r"[][{}*?\\]", r"\\\g<0>", unquote(uri)) for uri in uris]
-    files = spark.read.format("binaryFile").load(literal)
+        local = _LocalFiles(reader, [unquote(urlsplit(uri).path) for uri in uris], tasks)
+        pieces = spark.range(0, tasks, 1, tasks)
+        return ArrowSource(pieces, local.read, cheap=True, holds=partial(_holds, pieces, local))
+    files = spark.read.format("binaryFile").load([literal(unquote(uri)) for uri in uris])
     if files.agg(F.max("length")).collect()[0][0] > _MAX_FETCHED_BYTES:
         return None
-    return ArrowSource(files.select("content").coalesce(tasks), reader.read_contents)
+    pieces = files.select("content").coalesce(tasks)
+    return ArrowSource(pieces, reader.read_contents, holds=lambda names: False)
 
 
-def _arrow_type(data_type: T.DataType) -> pa.DataType:
-    kind = str(kind_of(data_type))
-    if kind.startswith("timestamp"):
-        return pa.timestamp("us")
-    return pa.string() if kind == "string" else to_arrow_type(data_type)
+def _holds(pieces: DataFrame, local: _LocalFiles, names: Sequence[str]) -> bool:
+    def check(batches: Batches) -> Iterator[Message]:
+        yield 0, len(list(local.read(batches, names, footers_only=True)))
+
+    with suppress(SourceMismatch):
+        return bool(collect(emit(pieces, check)))
+    return False
 
 
 @dataclass(frozen=True)
@@ -71,12 +73,14 @@ class _Reader:
             with pq.ParquetFile(
                 file, read_dictionary=strings, coerce_int96_timestamp_unit="us"
             ) as parquet:
+                schema, rebased = parquet.schema_arrow, _is_rebased(parquet.metadata.metadata or {})
+                for name in names:
+                    _check_agreement(schema.field(name).type, self.types[name], rebased)
+                if row_groups == []:
+                    return
                 rows = block_rows(len(names))
                 for batch in parquet.iter_batches(rows, row_groups, names, use_threads=False):
-                    table = pa.table(batch).select(names)
-                    for name, column in zip(names, table.columns, strict=True):
-                        _check_agreement(column, self.types[name])
-                    yield table
+                    yield pa.table(batch).select(names)
         except (KeyError, OSError, pa.ArrowException) as error:
             # A partition directory, a column that a file lacks, encryption: Spark knows best.
             raise _mismatch(error) from error
@@ -90,11 +94,13 @@ class _LocalFiles:
     paths: list[str]
     tasks: int
 
-    def read(self, batches: Batches, names: Sequence[str]) -> Iterator[pa.Table]:
+    def read(
+        self, batches: Batches, names: Sequence[str], footers_only: bool = False
+    ) -> Iterator[pa.Table]:
         for batch in batches:
             for task in batch["id"].to_pylist():
                 for path, row_groups in self._share(task):
-                    yield from self.reader.read(path, names, row_groups)
+                    yield from self.reader.read(path, names, [] if footers_only else row_groups)
 
     def _share(self, task: int) -> list[tuple[str, list[int] | None]]:
         """Every task works out the same even division, and takes its own run of it."""
@@ -117,16 +123,19 @@ class _LocalFiles:
         return [piece for piece, owner in zip(pieces, owners, strict=True) if owner == task]
 
 
-def _check_agreement(column: pa.ChunkedArray, expected: pa.DataType) -> None:
-    found = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+def _is_rebased(footer: dict[bytes, bytes]) -> bool:
+    """Spark shifts the early dates of files that were written under the Julian calendar."""
+    written_by = footer.get(b"org.apache.spark.version", b"3.1")
+    return written_by < b"3.1" or any(key.startswith(b"org.apache.spark.legacy") for key in footer)
+
+
+def _check_agreement(found: pa.DataType, expected: pa.DataType, rebased: bool) -> None:
+    found = found.value_type if pa.types.is_dictionary(found) else found
     if pa.types.is_timestamp(found) and pa.types.is_timestamp(expected):
         agrees = found.unit != "ns"
     else:
         agrees = found == expected or (found, expected) == (pa.large_string(), pa.string())
-    if agrees and pa.types.is_temporal(found) and column.null_count < len(column):
-        # Spark rebases early dates that were written under the Julian calendar.
-        agrees = pc.min(column).value >= pa.scalar(datetime(1900, 1, 2)).cast(found).value
-    if not agrees:
+    if not agrees or (rebased and pa.types.is_temporal(found)):
         raise _mismatch(f"it holds {found} where Spark reads {expected}")
 
 

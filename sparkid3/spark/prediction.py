@@ -1,132 +1,196 @@
-"""Applying a tree to a DataFrame, batch or streaming."""
+"""Applying a tree to a DataFrame, batch or streaming.
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+Where the frame has a direct source, tasks read its files and add the predictions as they go.
+Otherwise a pandas UDF gets each row's strings joined into one cell.
+"""
+
+from __future__ import annotations
+
+import os
+import uuid
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
+from pyspark import TaskContext
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
-from sparkid3.core.drift import ColumnDrift, Drift
 from sparkid3.core.errors import InputError
-from sparkid3.core.features import MISSING, NUMBER_KINDS, Feature
 from sparkid3.core.routing import Router
+from sparkid3.core.survey import ColumnSpec
 from sparkid3.core.tree import FlatTree
+from sparkid3.spark.blocks import stored_array
 from sparkid3.spark.coding import Coder, input_specs
-from sparkid3.spark.columns import by_position, stored_columns
+from sparkid3.spark.columns import arrow_type, by_position, kind_of, stored_columns
 from sparkid3.spark.conditions import literal
 from sparkid3.spark.packing import joined_sql, split_joined
-from sparkid3.spark.reading import BlockSource, on_best_route
-from sparkid3.spark.tasks import Batches, Message, add_by_key, collect, emit, forget_zip_importers
-from sparkid3.spark.work import Work
+from sparkid3.spark.reading import direct_source
+from sparkid3.spark.source import ArrowSource
+from sparkid3.spark.tasks import Batches, Message, collect, emit, forget_zip_importers
+
+_ROWS_PER_BATCH = 20_000
+_LABEL_TYPES = {"integer": "long"}  # the other kinds are named as Spark names them
 
 
-@dataclass(frozen=True)
-class Outputs:
-    """Columns over `by_position(frame)`, for `append_columns`."""
+class _Predictor:
+    """The part of a tree that tasks need."""
 
-    leaf: Column
-    prediction: Column
-    probabilities: list[Column]  # in the order of the tree's classes
+    def __init__(self, tree: FlatTree, specs: Sequence[ColumnSpec]) -> None:
+        self.specs, self.router = specs, Router(tree)
+        self.router.column = np.searchsorted(tree.used, self.router.column)
+        self.coders = [
+            Coder(tree.features[i], s.kind) for i, s in zip(tree.used, specs, strict=True)
+        ]
+        self.classes, self.probabilities = tree.prediction, tree.probabilities.T.copy()
 
-
-def predicted_label(label: Feature, code: int) -> Any:
-    """Numbers come back as doubles, which Spark's evaluators need."""
-    return float(label.value(code)) if label.kind in NUMBER_KINDS else label.value(code)
-
-
-def tree_outputs(frame: DataFrame, tree: FlatTree) -> Outputs:
-    used, n_classes = tree.used, len(tree.classes)
-    features = [tree.features[i] for i in used]
-    specs = input_specs(frame, features)
-    stored = stored_columns(frame, specs)
-    # pandas would turn long integers into doubles where there are nulls, so they travel as text.
-    joined = [i for i, spec in enumerate(specs) if spec.kind not in ("double", "float")]
-    doubles = [i for i in range(len(specs)) if i not in joined]
-    arguments = [
-        joined_sql([f"string({stored[i]})" for i in joined]),
-        *(stored[i] for i in doubles),
-    ]
-    router, predictions, probabilities = Router(tree), tree.prediction, tree.probabilities
-    router.column = np.searchsorted(used, router.column)
-
-    def predict(batches: Iterator[tuple[pd.Series, ...]]) -> Iterator[pd.DataFrame]:
-        coders = [Coder(feature, spec.kind) for feature, spec in zip(features, specs, strict=True)]
-        for batch in batches:
-            cells, *numbers = batch if isinstance(batch, tuple) else (batch,)
-            split = split_joined(pa.array(cells, pa.binary()), len(joined)) if joined else []
-            codes = np.empty((len(specs), len(cells)), np.int32)
-            for i, column in zip(joined, split, strict=True):
-                if specs[i].kind != "string":
-                    column = column.dictionary.cast(pa.int64()).take(column.indices)
-                codes[i] = coders[i](pa.chunked_array([column]))
-            for i, series in zip(doubles, numbers, strict=True):
-                codes[i] = coders[i](pa.chunked_array([series.to_numpy(np.float64)]))
-            nodes = router.route(codes.T)
-            by_class = {f"p{k}": p for k, p in enumerate(probabilities.take(nodes, axis=0).T)}
-            yield pd.DataFrame(
-                {"leaf": nodes.astype(np.int32), "class": predictions[nodes], **by_class}
-            )
-        forget_zip_importers()
-
-    schema = "leaf int, class int, " + ", ".join(f"p{k} double" for k in range(n_classes))
-    result = F.pandas_udf(predict, schema)(*map(F.expr, arguments))  # type: ignore[call-overload]
-    labels = [predicted_label(tree.label, code) for code in range(1, n_classes + 1)]
-    return Outputs(
-        leaf=result["leaf"],
-        prediction=F.array(*(literal(label, tree.label.kind) for label in labels))[result["class"]],
-        probabilities=[result[f"p{k}"] for k in range(n_classes)],
-    )
+    def __call__(self, columns: Sequence[pa.ChunkedArray], rows: int) -> dict[str, np.ndarray]:
+        codes = np.empty((len(columns), rows), np.int32)
+        for coder, column, out in zip(self.coders, columns, codes, strict=True):
+            out[:] = coder(column)
+        nodes = self.router.route(codes.T)
+        by_class = {f"p{k}": shares.take(nodes) for k, shares in enumerate(self.probabilities)}
+        return {"leaf": nodes.astype(np.int32), "class": self.classes.take(nodes), **by_class}
 
 
-def append_columns(
-    frame: DataFrame, columns: list[tuple[str, Column]], metadata: dict[str, dict] | None = None
-) -> DataFrame:
-    taken = {name.lower() for name in frame.columns}
-    for name, _ in columns:
-        if name.lower() in taken:
-            raise InputError(
-                f"The output column {name!r} already exists. Drop or rename that column, or give "
-                "the output another name (predictionCol, probabilityCol and so on)."
-            )
-        taken.add(name.lower())
-    outputs = [
-        column.alias(f"o{i}", metadata=(metadata or {}).get(name, {}))
-        for i, (name, column) in enumerate(columns)
-    ]
-    return by_position(frame).select("*", *outputs).toDF(*frame.columns, *dict(columns))
+class Scored:
+    """`rows` has the frame's columns as c0, c1, ..., then `leaf`, `label` and p0, p1, ...
+
+    `label` is the prediction in the label's own type, and p{k} the probability of class k.
+    """
+
+    def __init__(self, frame: DataFrame, tree: FlatTree, writes_all: bool = False) -> None:
+        self.frame, self.classes = frame, tree.classes
+        specs = input_specs(frame, [tree.features[i] for i in tree.used])
+        self.predictor = _Predictor(tree, specs)
+        shares = [T.StructField(f"p{k}", T.DoubleType()) for k in range(len(self.classes))]
+        self.fields = [*(T.StructField(n, T.IntegerType()) for n in ("leaf", "class")), *shares]
+        self.source = _whole_source(frame, specs, writes_all)
+        scored = self._read_directly(self.source) if self.source else self._through_udf()
+        labels = F.array(*(literal(label, tree.label.kind) for label in self.classes))
+        kind = _LABEL_TYPES.get(tree.label.kind, tree.label.kind)
+        self.rows = scored.withColumn("label", labels[F.col("class")].cast(kind))
+
+    def appended(self, columns: Sequence[tuple[str, Column]]) -> DataFrame:
+        """The frame with these columns over `rows` added, but for those with an empty name."""
+        columns = [(name, column) for name, column in columns if name]
+        taken = {name.lower() for name in self.frame.columns}
+        for name, _ in columns:
+            if name.lower() in taken:
+                raise InputError(
+                    f"The output column {name!r} already exists. Drop or rename that column, or "
+                    "give the output another name (predictionCol, probabilityCol and so on)."
+                )
+            taken.add(name.lower())
+        own = self.rows.columns[: len(self.frame.columns)]
+        selected = self.rows.select(*own, *(column for _, column in columns))
+        return selected.toDF(*self.frame.columns, *(name for name, _ in columns))
+
+    def _through_udf(self) -> DataFrame:
+        predictor, specs = self.predictor, self.predictor.specs
+        stored = stored_columns(self.frame, specs)
+        # pandas would turn longs into doubles where there are nulls, so they travel as text.
+        joined = [i for i, spec in enumerate(specs) if spec.kind not in ("double", "float")]
+        doubles = [i for i in range(len(specs)) if i not in joined]
+
+        def predict(batches: Iterator[tuple[pd.Series, ...]]) -> Iterator[pd.DataFrame]:
+            for batch in batches:
+                cells, *numbers = batch if isinstance(batch, tuple) else (batch,)
+                split = split_joined(pa.array(cells, pa.binary()), len(joined)) if joined else []
+                columns = {i: n.to_numpy(np.float64) for i, n in zip(doubles, numbers, strict=True)}
+                for i, text in zip(joined, split, strict=True):
+                    is_text = specs[i].kind == "string"
+                    columns[i] = (
+                        text if is_text else text.dictionary.cast(pa.int64()).take(text.indices)
+                    )
+                ordered = [pa.chunked_array([columns[i]]) for i in range(len(specs))]
+                yield pd.DataFrame(predictor(ordered, len(cells)))
+            forget_zip_importers()
+
+        # Spark reads the kind of UDF from these, and cannot resolve postponed annotations.
+        predict.__annotations__ = {
+            "batches": Iterator[tuple[pd.Series, ...]],
+            "return": Iterator[pd.DataFrame],
+        }
+        udf = F.pandas_udf(predict, T.StructType(self.fields))  # type: ignore[call-overload]
+        # Exploding one element keeps the joining in generated code. As the UDF's own argument it
+        # would take three times as long.
+        cell = f"explode(array({joined_sql([f'string({stored[i]})' for i in joined])})) as cell"
+        renamed = by_position(self.frame)
+        result = udf("cell", *(F.expr(stored[i]) for i in doubles)).alias("result")
+        return (
+            renamed.selectExpr("*", cell).select("*", result).select(*renamed.columns, "result.*")
+        )
+
+    def _tables(self, source: ArrowSource) -> _Tables:
+        return _Tables(source, self.frame.columns, self.predictor)
+
+    def _read_directly(self, source: ArrowSource) -> DataFrame:
+        tables = self._tables(source)
+        own = [
+            T.StructField(f"c{i}", f.dataType, f.nullable, f.metadata)
+            for i, f in enumerate(self.frame.schema)
+        ]
+        schema = pa.schema([(f.name, arrow_type(f.dataType)) for f in own + self.fields])
+
+        def for_spark(batches: Batches) -> Batches:
+            for table in tables(batches):
+                yield from (batch.cast(schema) for batch in table.to_batches(_ROWS_PER_BATCH))
+            forget_zip_importers()
+
+        return source.pieces.mapInArrow(for_spark, T.StructType(own + self.fields))
+
+    def write_parquet(self, columns: dict[str, str], folder: str) -> None:
+        """Write columns of `rows`, under new names, to a local folder without the JVM's rows."""
+        assert self.source
+        tables, by_name = self._tables(self.source), self.rows.schema
+        types = {own: arrow_type(by_name[own].dataType) for own in columns.values()}
+        labels = pa.array(self.classes, arrow_type(by_name["label"].dataType))
+
+        def written(table: pa.Table, own: str) -> pa.ChunkedArray:
+            column = labels.take(table["class"]) if own == "label" else table[own]
+            return column if pa.types.is_dictionary(column.type) else column.cast(types[own])
+
+        def write(batches: Batches) -> Iterator[Message]:
+            task = TaskContext.get().partitionId()  # type: ignore[union-attr]
+            os.makedirs(folder, exist_ok=True)
+            # A retried task replaces its own file, and a failed attempt leaves a hidden one.
+            draft, writer = os.path.join(folder, f".{uuid.uuid4().hex}"), None
+            for table in tables(batches):
+                output = pa.table({name: written(table, own) for name, own in columns.items()})
+                writer = writer or pq.ParquetWriter(draft, output.schema, store_schema=False)
+                writer.write_table(output.cast(writer.schema))
+            if writer:
+                writer.close()
+                os.replace(draft, os.path.join(folder, f"part-{task:05}.snappy.parquet"))
+            yield task, None
+
+        collect(emit(self.source.pieces, write))
 
 
-def measure_drift(frame: DataFrame, tree: FlatTree) -> Drift:
-    features = [tree.features[i] for i in tree.used]
-    specs = input_specs(frame, features)
-    if not features:
-        return Drift(frame.count(), [])
+class _Tables:
+    """A source's tables, with the columns by position and the predictions added."""
 
-    def measure(source: BlockSource) -> np.ndarray:
-        blocks = source.blocks
+    def __init__(self, source: ArrowSource, names: list[str], predictor: _Predictor) -> None:
+        self.read, self.names, self.predictor = source.read, names, predictor
 
-        def count(batches: Batches) -> Iterator[Message]:
-            coders = [Coder(f, spec.kind) for f, spec in zip(features, specs, strict=True)]
-            totals = np.zeros((len(features), 3), np.int64)
-            for block in blocks(batches, range(len(specs))):
-                for coder, column, total in zip(coders, block.columns, totals, strict=True):
-                    codes = coder(column)
-                    unseen = np.count_nonzero(codes == coder.feature.width)
-                    total += np.array([len(codes), unseen, np.count_nonzero(codes == MISSING)])
-            yield 0, totals
+    def __call__(self, batches: Batches) -> Iterator[pa.Table]:
+        for table in filter(len, self.read(batches, self.names)):
+            inputs = [stored_array(table[spec.name], spec.kind) for spec in self.predictor.specs]
+            own = {f"c{i}": table[name] for i, name in enumerate(self.names)}
+            yield pa.table(own | self.predictor(inputs, len(table)))
 
-        found = collect(add_by_key(emit(source.frame, count), lambda _, p: sum(p), work.tasks))
-        return found[0][1] if found else np.zeros((len(features), 3), np.int64)
 
-    with Work(frame.sparkSession, "drift") as work:
-        totals = on_best_route(frame, specs, work.tasks, measure)
-    shares = (totals / max(totals[0, 0], 1)).tolist()
-    columns = [
-        ColumnDrift(feature.name, unseen, missing, feature.missing_share)
-        for feature, (_, unseen, missing) in zip(features, shares, strict=True)
-    ]
-    return Drift(int(totals[0, 0]), sorted(columns, key=lambda column: -column.change))
+def _whole_source(
+    frame: DataFrame, specs: Sequence[ColumnSpec], writes_all: bool
+) -> ArrowSource | None:
+    """A transform is lazy and cannot fall back, so the source must vouch for every column."""
+    # Spark cannot prune the columns that our tasks read, so most of them must be needed anyway.
+    worthwhile = writes_all or len(frame.columns) <= 2 * len(specs) + 10
+    if not worthwhile or not all(kind_of(field.dataType) for field in frame.schema):
+        return None
+    source = direct_source(frame, specs)
+    return source if source and source.holds(frame.columns) else None

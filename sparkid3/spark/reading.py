@@ -39,16 +39,19 @@ def on_best_route(
     frame: DataFrame, specs: Sequence[ColumnSpec], tasks: int, run: Callable[[BlockSource], Result]
 ) -> Result:
     """`run` on the direct route if there is one and it holds, and otherwise on the general one."""
-    if source := source_of(frame):
-        own = {field.name: kind_of(field.dataType) for field in frame.schema}
-        # Any other cast, such as from a date to an instant, follows Spark's rules.
-        if all(
-            s.kind == own[s.name] or (s.kind == "double" and own[s.name] in NUMBER_KINDS)
-            for s in specs
-        ):
-            with suppress(SourceMismatch):
-                return run(direct_blocks(source, specs))
+    if source := direct_source(frame, specs):
+        with suppress(SourceMismatch):
+            return run(direct_blocks(source, specs))
     return run(general_blocks(frame, specs, tasks))
+
+
+def direct_source(frame: DataFrame, specs: Sequence[ColumnSpec]) -> ArrowSource | None:
+    own = {field.name: kind_of(field.dataType) for field in frame.schema}
+    # Any other cast, such as from a date to an instant, follows Spark's rules.
+    plain = all(
+        s.kind == own[s.name] or (s.kind == "double" and own[s.name] in NUMBER_KINDS) for s in specs
+    )
+    return source_of(frame) if plain else None
 
 
 def direct_blocks(source: ArrowSource, specs: Sequence[ColumnSpec]) -> BlockSource:

@@ -5,7 +5,7 @@ object that `read_table` returned. Anything derived from it takes the general ro
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -33,6 +33,8 @@ class ArrowSource:
     pieces: DataFrame
     read: Callable[[Iterator[pa.RecordBatch], Sequence[str]], Iterator[pa.Table]]
     cheap: bool = False  # reading again costs less than caching what was read
+    # Whether `read` is sure to raise no SourceMismatch for these columns. Runs on the driver.
+    holds: Callable[[Sequence[str]], bool] = field(default=lambda names: True)
 
 
 def attach_source(frame: DataFrame, source: Callable[[], ArrowSource | None]) -> DataFrame:
