@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import chain, islice, pairwise
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -43,9 +44,14 @@ class Counter(Protocol):
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """An ordered `map` that reads only a little ahead. numpy releases the interpreter's lock."""
+    items = iter(items)
+    first = list(islice(items, 2))
+    if len(first) < 2:  # small tables would spend longer starting threads than counting
+        yield from map(work, first)
+        return
     with ThreadPoolExecutor(THREADS) as pool:
         running: deque = deque()
-        for item in items:
+        for item in chain(first, items):
             running.append(pool.submit(work, item))
             if len(running) > THREADS:
                 yield running.popleft().result()
@@ -57,11 +63,17 @@ def rows_with(rows: Rows, column: int, codes: Sequence[int]) -> Rows:
     return rows.where(np.isin(rows.codes[:, column], codes))
 
 
-def rows_at(rows: Rows, router: Router, nodes: np.ndarray) -> Rows:
-    wanted = np.zeros(len(router.splits), bool)
+def routed(rows: Rows, router: Router) -> Rows:
+    return replace(rows, nodes=router.route(rows.codes, rows.nodes))
+
+
+def rows_at(rows: Rows, nodes: np.ndarray, unless_share: float = 1) -> Rows:
+    """Of routed rows, those at `nodes`; or all of them, if at least that share are."""
+    assert rows.nodes is not None
+    wanted = np.zeros(max(nodes.max(), rows.nodes.max(initial=0)) + 1, bool)
     wanted[nodes] = True
-    reached = router.route(rows.codes, rows.nodes)
-    return replace(rows, nodes=reached).where(wanted.take(reached))
+    keep = wanted.take(rows.nodes)
+    return rows if np.count_nonzero(keep) >= unless_share * len(rows) else rows.where(keep)
 
 
 def tally_rows(rows: Rows, router: Router, n_classes: int) -> np.ndarray:
@@ -75,20 +87,31 @@ class MemoryCounter:
     rows: Rows
     widths: np.ndarray
     n_classes: int
+    nodes: np.ndarray | None = None  # if set, only the rows at these count
 
     def where(self, column: int, codes: Sequence[int]) -> MemoryCounter:
         return replace(self, rows=rows_with(self.rows, column, codes))
 
     def at(self, tree: Branches, nodes: np.ndarray, weight: int) -> MemoryCounter:
-        return replace(self, rows=rows_at(self.rows, Router(tree), nodes))
+        router, rows = Router(tree), self.rows
+        bounds = np.linspace(0, len(rows), 1 + min(THREADS, len(rows) // 50_000 + 1)).astype(int)
+        reached = in_threads(
+            lambda part: router.route(
+                rows.codes[part], None if rows.nodes is None else rows.nodes[part]
+            ),
+            (slice(start, stop) for start, stop in pairwise(bounds)),
+        )
+        rows = replace(rows, nodes=np.concatenate(list(reached)))
+        return replace(self, rows=rows_at(rows, nodes, unless_share=0.5), nodes=nodes)
 
     def count(self, tiling: Tiling) -> Iterator[CountTable]:
         return in_threads(LevelRows(self.rows, tiling).count, range(tiling.n_tiles))
 
     def summarise(self, subsets: Sequence[Subset]) -> list[GroupSummary]:
+        rows = self.rows if self.nodes is None else rows_at(self.rows, self.nodes)
         share = -(-len(subsets) // THREADS)
         parts = in_threads(
-            lambda part: summarise_rows(self.rows, self.widths, self.n_classes, part),
+            lambda part: summarise_rows(rows, self.widths, self.n_classes, part),
             (subsets[start : start + share] for start in range(0, len(subsets), share or 1)),
         )
         return [summary for part in parts for summary in part]

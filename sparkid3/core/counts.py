@@ -92,23 +92,23 @@ class Tiling:
 
 
 class LevelRows:
-    """Rows at a level's nodes, grouped by tile. `count` may be called from several threads."""
+    """The rows that are at a level's nodes, by tile. `count` may be called from several threads."""
 
     def __init__(self, rows: Rows, tiling: Tiling) -> None:
         assert rows.nodes is not None
         self.rows, self.tiling = rows, tiling
-        tile_of = np.repeat(np.arange(tiling.n_tiles), np.diff(tiling.starts))
-        position = np.zeros(tiling.nodes.max() + 1, np.int64)
+        # Rows at other nodes go to a spare tile, which is cheaper than copying the rest.
+        tile_of = np.repeat(np.arange(tiling.n_tiles + 1), [*np.diff(tiling.starts), 1])
+        position = np.full(max(tiling.nodes.max(), rows.nodes.max()) + 1, len(tiling.nodes))
         position[tiling.nodes] = np.arange(len(tiling.nodes))
-        self.position = position.take(rows.nodes)
-        self.class_slots = tiling.class_slots()
-        self.order = None
-        if tiling.n_tiles > 1:
-            tiles = narrowest(tile_of).take(self.position)
-            self.order = np.argsort(tiles, kind="stable")
-            self.bounds = np.append(0, np.cumsum(np.bincount(tiles, minlength=tiling.n_tiles)))
-        else:
-            self.bounds = np.array([0, len(rows)])
+        self.position, self.class_slots = position.take(rows.nodes), tiling.class_slots()
+        tiles = narrowest(tile_of).take(self.position)
+        self.order = np.argsort(tiles, kind="stable") if tiles.any() else None
+        ordered = tiles if self.order is None else tiles.take(self.order)
+        self.bounds = np.searchsorted(ordered, np.arange(tiling.n_tiles + 1, dtype=tiles.dtype))
+
+    def __len__(self) -> int:
+        return int(self.bounds[-1])
 
     def count(self, tile: int) -> CountTable:
         n_classes, n_slots = self.tiling.shape(tile)
@@ -120,15 +120,13 @@ class LevelRows:
                 for codes, base, classes, weights in self._batches(tile, 16 * _KEYS_AT_ONCE)
             ]
             return add_tables(parts, n_classes, n_slots)
-        dense = None
-        for codes, base, classes, weights in self._batches(tile, max(_KEYS_AT_ONCE, 2 * size)):
+        dense = np.zeros(size, np.int64)
+        for codes, base, classes, weights in self._batches(tile, _KEYS_AT_ONCE):
             keys = self._keys(codes, base + classes.astype(np.int64) * n_slots)
-            part = np.bincount(keys.ravel(), weights, size)
-            dense = part if dense is None else np.add(dense, part, out=dense)
-        assert dense is not None
-        dense = dense.reshape(n_classes, n_slots)
-        slots = np.flatnonzero(dense.sum(axis=0) > 0)
-        return _compact(slots, dense.take(slots, axis=1))
+            np.add.at(dense, keys.ravel(), 1 if weights is None else weights)
+        by_class = dense.reshape(n_classes, n_slots)
+        slots = np.flatnonzero(by_class.sum(axis=0) > 0)
+        return _compact(slots, by_class.take(slots, axis=1))
 
     def _keys(self, codes: np.ndarray, base: np.ndarray) -> np.ndarray:
         keys = base[:, None] + self.tiling.offsets

@@ -52,6 +52,7 @@ class Router:
         nodes = np.zeros(len(codes), np.int64) if start is None else start.astype(np.int64)
         if not len(self.keys):
             return nodes
+        codes = codes if codes.flags.f_contiguous else np.ascontiguousarray(codes)
         flat = codes.ravel("K")
         row_step, column_step = (codes.shape[1], 1) if codes.flags.c_contiguous else (1, len(codes))
         column = self.column * column_step

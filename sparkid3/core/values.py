@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sparkid3.core.arrays import narrowest, sum_by_key
+from sparkid3.core.arrays import narrowest, rank_keys, sum_by_key
 
 MAX_CLASSES = 1_000
 MAX_CATEGORIES = 250_000
@@ -85,19 +85,29 @@ def count_codes(
 
 
 def count_numbers(
-    numbers: np.ndarray, present: np.ndarray, labels: np.ndarray, weights: np.ndarray | None
+    numbers: np.ndarray,
+    present: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray | None,
+    shift: int = 0,
 ) -> ValueCounts:
-    """Count an ordered column with many distinct values, by sorting it."""
+    """Count an ordered column with many values. `shift` is what other rows of it have needed."""
     complete = present.all()
-    order = np.argsort(numbers) if complete else np.flatnonzero(present)
+    known = numbers if complete else numbers[present]
+    shift = shift or _fine_bins(np.sort(known), 0)[1]
+    if shift and len(known):
+        bins = _sortable_bits(known) >> shift
+        low = int(bins.min())
+        distinct, ranks = rank_keys(bins - low, int(bins.max()) - low + 1)
+        values = np.full(len(distinct), known.min())
+        np.maximum.at(values, ranks, known)
+    else:
+        values, ranks = np.unique(known, return_inverse=True)
+    codes = ranks
     if not complete:
-        order = order[np.argsort(numbers[order])]
-    values, sizes, shift = _fine_bins(numbers[order], 0)
-    codes = np.repeat(np.arange(len(values) + 1), np.append(len(numbers) - len(order), sizes))
-    if not complete:
-        order = np.concatenate([np.flatnonzero(~present), order])
-    counts = count_codes(values, codes, labels[order], None if weights is None else weights[order])
-    return replace(counts, shift=shift)
+        codes = np.full(len(numbers), -1, np.int32)
+        codes[present] = ranks
+    return replace(count_codes(values, codes, labels, weights, first_code=-1), shift=shift)
 
 
 def add_up(parts: Sequence[ValueCounts], ordered: bool) -> ValueCounts:
@@ -107,7 +117,7 @@ def add_up(parts: Sequence[ValueCounts], ordered: bool) -> ValueCounts:
     every = np.concatenate([part.values[part.rows[1:] > 0] for part in parts])
     shift = max(part.shift for part in parts)
     if ordered:
-        values, _, shift = _fine_bins(np.sort(every), shift)
+        values, shift = _fine_bins(np.sort(every), shift)
     else:
         distinct = set(every.tolist())
         if len(distinct) > MAX_CATEGORIES:
@@ -133,20 +143,25 @@ def _regrouped(
     return ValueCounts(values, *arrays, shift=shift)  # type: ignore[misc,arg-type]
 
 
-def _fine_bins(ascending: np.ndarray, shift: int) -> tuple[np.ndarray, np.ndarray, int]:
-    """Each bin's largest value and size, and the least shift from `shift` up that fits the cap."""
+def _sortable_bits(numbers: np.ndarray) -> np.ndarray:
+    """The doubles' bits as longs in the same order, less 1 so that shifting rounds up."""
+    bits = numbers.astype(np.float64, copy=False).view(np.int64)
+    sign = bits >> 63
+    return ((bits & np.iinfo(np.int64).max) ^ sign) - sign - 1
+
+
+def _fine_bins(ascending: np.ndarray, shift: int) -> tuple[np.ndarray, int]:
+    """Each bin's largest value, and the least shift from `shift` up that fits the cap."""
     differs = ascending[1:] != ascending[:-1]
     if shift or np.count_nonzero(differs) >= MAX_EXACT_VALUES:
-        bits = ascending.astype(np.float64, copy=False).view(np.int64)
-        keys = np.where(bits < 0, -(bits & np.iinfo(np.int64).max), bits) - 1
+        keys = _sortable_bits(ascending)
         # Neighbours stay apart while the highest bit in which they differ survives the shift.
         gaps = (keys[1:] ^ keys[:-1]).view(np.uint64)
         if len(gaps) >= MAX_EXACT_VALUES:
             widest_lost = np.partition(gaps, -MAX_EXACT_VALUES)[-MAX_EXACT_VALUES]
             shift = max(shift, 1, int(widest_lost).bit_length())
         differs = gaps >= np.uint64(1 << shift)
-    ends = np.flatnonzero(np.append(differs, len(ascending) > 0))
-    return ascending[ends], np.diff(ends, prepend=-1), shift
+    return ascending[np.flatnonzero(np.append(differs, len(ascending) > 0))], shift
 
 
 def with_classes(counts: ValueCounts, own: Sequence[Any], shared: Sequence[Any]) -> ValueCounts:

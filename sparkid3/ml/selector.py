@@ -47,7 +47,8 @@ class InfoGainSelector(Estimator["InfoGainSelectorModel"], SelectorParams, Persi
         offered = [spec.name for spec in plan.candidates]
         if clash := set(forced) - set(offered):
             raise InputError(f"{clash.pop()!r} is both forced in and excluded. Choose one.")
-        categorical = [s.name for s in plan.candidates if s.name in self._categorical(dataset)]
+        named = self.value("categoricalCols") or ()
+        categorical = [find_column(name, dataset.columns) for name in named]
         if grows_trees := isinstance(evaluator, TreeAccuracy):
             dataset = deal_rows(dataset, plan, evaluator.fold_column, _HOLDOUT_FOLDS)
             plan = with_fold_column(plan, evaluator.fold_column)
@@ -75,9 +76,6 @@ class InfoGainSelector(Estimator["InfoGainSelectorModel"], SelectorParams, Persi
             model.selection = selection_of(search, categorical)
         self._copyValues(model._resetUid(self.uid))
         return model._set(evaluator=evaluator.name)
-
-    def _categorical(self, dataset: DataFrame) -> set[str]:
-        return {find_column(name, dataset.columns) for name in self.value("categoricalCols") or ()}
 
 
 class InfoGainSelectorModel(Model, SelectorParams, Persistent):

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from sparkid3.core.counter import Counter, MemoryCounter, rows_at, rows_with, tally_rows
+from sparkid3.core.counter import Counter, MemoryCounter, routed, rows_at, rows_with, tally_rows
 from sparkid3.core.counts import CountTable, LevelRows, Tiling, add_tables
 from sparkid3.core.errors import changed_input
 from sparkid3.core.groups import GroupSummary, Subset
@@ -45,12 +45,18 @@ class RowFilter:
     place: tuple[Router, np.ndarray] | None = None
 
     def __call__(self, batches: Batches) -> Iterator[Rows]:
+        for rows in self.routed(batches):
+            rows = rows_at(rows, self.place[1]) if self.place else rows
+            if len(rows):
+                yield rows
+
+    def routed(self, batches: Batches) -> Iterator[Rows]:
+        """With the rows at other nodes still in."""
         for rows in self.read(batches):
             for column, codes in self.restrictions:
                 rows = rows_with(rows, column, codes)
-            rows = rows_at(rows, *self.place) if self.place else rows
             if len(rows):
-                yield rows
+                yield routed(rows, self.place[0]) if self.place else rows
 
 
 def _packed(rows: Rows) -> dict[str, Any]:
@@ -119,13 +125,15 @@ class ArrowCounter:
             self.work.release(earlier)
 
     def _count_pass(self, tiling: Tiling, tiles: range) -> list[CountTable]:
-        read = self.filter
+        # Adding a block's tables to the task's must not cost more than counting the block.
+        read, slab_bytes = self.filter, min(_SLAB_BYTES, 8 * int(tiling.cells[tiles].sum()))
 
         def count(batches: Batches) -> Iterator[Message]:
             held: dict[int, CountTable] = {}
             n_rows = 0
-            for rows in slabs(read(batches), _SLAB_BYTES if len(tiles) > 2 else 0):
-                level, n_rows = LevelRows(rows, tiling), n_rows + len(rows)
+            for rows in slabs(read.routed(batches), slab_bytes):
+                level = LevelRows(rows, tiling)
+                n_rows += len(level)
                 for tile in tiles:
                     parts = [level.count(tile), *([held[tile]] if tile in held else [])]
                     held[tile] = add_tables(parts, *tiling.shape(tile))

@@ -94,10 +94,14 @@ def dictionary_of(column: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
 
 
 def count_column(
-    column: pa.ChunkedArray, spec: ColumnSpec, labels: np.ndarray, weights: np.ndarray | None
+    column: pa.ChunkedArray,
+    spec: ColumnSpec,
+    labels: np.ndarray,
+    weights: np.ndarray | None,
+    shift: int,
 ) -> ValueCounts:
-    if spec.ordered and len(column.slice(0, _PROBE_ROWS).unique()) > _PROBE_ROWS // 2:
-        return count_numbers(*numbers_of(column), labels, weights)
+    if shift or (spec.ordered and len(column[:_PROBE_ROWS].unique()) > _PROBE_ROWS // 2):
+        return count_numbers(*numbers_of(column), labels, weights, shift)
     dictionary, positions = dictionary_of(column)
     if not spec.ordered and len(dictionary) > MAX_CATEGORIES:
         used = np.bincount(positions + 1, minlength=len(dictionary) + 1)[1:]
@@ -147,7 +151,9 @@ class BlockSurveyor:
         for spec, column, parts in zip(self.specs, columns, self.parts, strict=True):
             if parts and not parts[-1].is_counted:
                 continue
-            parts.append(count_column(column, spec, labels, weights))
+            parts.append(
+                count_column(column, spec, labels, weights, parts[0].shift if parts else 0)
+            )
             # Adding up costs more than counting, so it waits until the parts take room.
             if len(parts) > 1 and sum(len(part.code) for part in parts[1:]) > self._room(parts):
                 parts[:] = [add_up(parts, spec.ordered)]

@@ -148,7 +148,7 @@ class Search:
         tried = {
             frozenset(pair) for pair in islice(pairs, 0 if self.evaluator.forward_only else cap)
         }
-        involved = [name for name in self.candidates if name in set().union(*tried)]
+        involved = filter(set().union(*tried).__contains__, self.candidates)
         return [
             Move((*self.current, *pair), pair)
             for pair in combinations(involved, 2)
