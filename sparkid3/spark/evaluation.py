@@ -1,18 +1,34 @@
 """Reducing a DataFrame of predictions to the counts that the metrics need."""
 
+from typing import Any
+
 import numpy as np
-from pyspark.sql import Column, DataFrame
+from pyspark.ml.functions import vector_to_array
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from sparkid3.core.errors import InputError
 from sparkid3.core.metrics import LEAST_PROBABILITY, Scored
+from sparkid3.core.outcomes import Outcome
 from sparkid3.core.values import MAX_CLASSES
+from sparkid3.spark.columns import ColumnPlan, by_position, stored_columns
+from sparkid3.spark.weights import weight_scale
 
 _MAX_SCORES = 1_000_000
 
 
-def count_outcomes(rows: DataFrame) -> list[tuple[object, object, float]]:
-    """(label, prediction, weight), from the columns `label`, `prediction` and `weight`."""
+def outcome_rows(frame: DataFrame, plan: ColumnPlan, probability: str | None) -> DataFrame:
+    """`label`, `prediction`, `weight` and any `probability`. The plan's candidate predicts."""
+    weight_scale(frame, plan)  # refuses bad weights
+    prediction, *weights, label = stored_columns(frame, plan.read(plan.candidates))
+    weight = weights[0] if weights else "1d"
+    columns = [f"{label} as label", f"{prediction} as prediction", f"{weight} as weight"]
+    if probability:
+        columns.append(f"c{frame.columns.index(probability)} as probability")
+    return by_position(frame).selectExpr(*columns).dropna(subset="label").where("weight > 0")
+
+
+def count_outcomes(rows: DataFrame) -> list[Outcome]:
     limit = MAX_CLASSES**2
     found = rows.groupBy("label", "prediction").agg(F.sum("weight")).limit(limit + 1).collect()
     if not found:
@@ -24,8 +40,12 @@ def count_outcomes(rows: DataFrame) -> list[tuple[object, object, float]]:
     return [tuple(row) for row in found]
 
 
-def count_scores(rows: DataFrame, actual: Column, positive: int) -> Scored:
-    """`actual` and `positive` are positions in the array `probability`, or -1 for none."""
+def count_scores(rows: DataFrame, places: dict[Any, int], positive: int) -> Scored:
+    """`places` and `positive` are positions in the probability vector; -1 is none."""
+    rows = rows.withColumn("probability", vector_to_array(F.col("probability")))
+    actual = F.create_map(*(F.lit(item) for pair in places.items() for item in pair))[
+        F.col("label")
+    ]
     own = F.greatest(F.get("probability", actual), F.lit(LEAST_PROBABILITY))
     score = F.coalesce(F.get("probability", positive), F.lit(0.0))
     is_positive = actual == positive

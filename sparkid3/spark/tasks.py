@@ -39,7 +39,8 @@ def parallelism(spark: SparkSession) -> int:
     if not is_connect(spark):
         return spark.sparkContext.defaultParallelism
     # A range is spread over the default parallelism, which Connect does not otherwise reveal.
-    return spark.range(1 << 20).agg(F.max(F.spark_partition_id())).collect()[0][0] + 1
+    partitions = spark.range(1 << 20).select(F.spark_partition_id().alias("partition"))
+    return partitions.agg(F.max("partition")).collect()[0][0] + 1
 
 
 def fetch(frame: DataFrame) -> pa.Table:
