@@ -175,7 +175,9 @@ class Grower:
 
     def _surveyed_root(self, tiling: Tiling) -> CountTable:
         cells = [self.survey.counts[column] for column in self.columns]
-        slots = [offset + cell.code for offset, cell in zip(tiling.offsets, cells, strict=True)]
+        slots = [
+            c.code.astype(np.int64) + first for first, c in zip(tiling.offsets, cells, strict=True)
+        ]
         classes = np.concatenate([cell.klass for cell in cells])
         weights = np.concatenate([cell.weight for cell in cells])
         return tiling.table(0, np.concatenate(slots), classes, weights)

@@ -42,13 +42,15 @@ def count_outcomes(rows: DataFrame) -> list[Outcome]:
 
 def count_scores(rows: DataFrame, places: dict[Any, int], positive: int) -> Scored:
     """`places` and `positive` are positions in the probability vector; -1 is none."""
-    rows = rows.withColumn("probability", vector_to_array(F.col("probability")))
-    actual = F.create_map(*(F.lit(item) for pair in places.items() for item in pair))[
-        F.col("label")
-    ]
-    own = F.greatest(F.get("probability", actual), F.lit(LEAST_PROBABILITY))
-    score = F.coalesce(F.get("probability", positive), F.lit(0.0))
-    is_positive = actual == positive
+    place = F.create_map(*(F.lit(item) for pair in places.items() for item in pair))
+    rows = rows.select(
+        vector_to_array(F.col("probability")).alias("shares"),
+        F.element_at(place, F.col("label")).alias("actual"),
+        "weight",
+    )
+    own = F.expr(f"greatest(get(shares, actual), {LEAST_PROBABILITY})")
+    score = F.expr(f"coalesce(get(shares, {positive}), 0d)")
+    is_positive = F.col("actual") == positive
     # A tree has few distinct scores. Another model's may need rounding to stay in the budget.
     for key in (score, F.round(score, 6)):
         totals = rows.groupBy(key.alias("score")).agg(
