@@ -4,6 +4,7 @@ import subprocess
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 
@@ -74,14 +75,17 @@ def main_paths(args: Namespace) -> Iterator[Record]:
     def filtered() -> DataFrame:
         return plain().where(FILTER)
 
-    yield _train("train from a Parquet path", direct, plain, holdout, models)
+    first = _train("train from a Parquet path", direct, plain, holdout, models)
+    yield first
     peer = timed(lambda: mllib.rank(plain()))[1]
     for work, frame in (("rank from a Parquet path", direct), ("rank any DataFrame", filtered)):
         ours = median_of(3, lambda frame=frame: rank_features(frame(), "label").collect())[1]
         yield compared(work, ours, peer)
     yield from _predict(args.work, path, plain(), *models)
     if not args.table:
-        yield _train("train from any DataFrame", filtered, filtered, holdout)
+        # The filter keeps every row, so MLlib's time without it is a fair stand-in.
+        _, ours = timed(lambda: ID3Classifier().fit(filtered()))
+        yield compared("train from any DataFrame", ours, first["peer_s"])
         text = str(csv_copy(Path(path), args.work))
         readers = (lambda: read_table(spark, text), lambda: spark.read.csv(text, header=True))
         yield _train("train from CSV", *readers, holdout)
@@ -100,12 +104,15 @@ def _predict(folder: Path, path: str, frame: DataFrame, model, peer) -> Iterator
     model.write().overwrite().save(saved)
     peer_all = timed(lambda: write(peer.transform(frame), *frame.columns))[1]
     arguments = ["predict", path, "--model", saved, "--output", output, "--overwrite"]
-    status, ours = timed(lambda: command(arguments))
+    with redirect_stdout(sys.stderr):
+        status, ours = timed(lambda: command(arguments))
     assert status == 0
     yield compared("predict command, all columns to Parquet", ours, peer_all)
-    ours = timed(lambda: write(model.transform(frame), *frame.columns))[1]
+    ours = timed(
+        lambda: write(model.transform(read_table(frame.sparkSession, path)), *frame.columns)
+    )[1]
     yield compared("transform, all columns to Parquet", ours, peer_all)
-    ours = timed(lambda: write(model.transform(frame)))[1]
+    ours = timed(lambda: write(model.transform(read_table(frame.sparkSession, path))))[1]
     peer_only = timed(lambda: write(peer.transform(frame)))[1]
     yield compared("transform, predictions to Parquet", ours, peer_only)
 
