@@ -12,6 +12,7 @@ from pathlib import Path
 
 SECTIONS = {
     "speed": "speed.main_paths",
+    "numeric": "speed.half_numeric",
     "process": "speed.whole_process",
     "selection": "selection.searches",
     "rows": "scale.rows",

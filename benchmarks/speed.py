@@ -89,7 +89,6 @@ def main_paths(args: Namespace) -> Iterator[Record]:
         text = str(csv_copy(Path(path), args.work))
         readers = (lambda: read_table(spark, text), lambda: spark.read.csv(text, header=True))
         yield _train("train from CSV", *readers, holdout)
-        yield _train_on_shape(spark, "train, half numeric", args.work, replace(shape, numeric=0.5))
         small = spark.createDataFrame(make_part(shape, 1000, 1).to_pandas())
         ours = median_of(5, lambda: ID3Classifier().fit(small))[1]
         yield compared("fit on 1,000 rows", ours, median_of(5, lambda: mllib.train(small))[1])
@@ -115,6 +114,11 @@ def _predict(folder: Path, path: str, frame: DataFrame, model, peer) -> Iterator
     ours = timed(lambda: write(model.transform(read_table(frame.sparkSession, path))))[1]
     peer_only = timed(lambda: write(peer.transform(frame)))[1]
     yield compared("transform, predictions to Parquet", ours, peer_only)
+
+
+def half_numeric(args: Namespace) -> Iterator[Record]:
+    shape = Shape(rows=args.rows, numeric=0.5)
+    yield _train_on_shape(_warm_session(args.work), "train, half numeric", args.work, shape)
 
 
 def other_shapes(args: Namespace) -> Iterator[Record]:

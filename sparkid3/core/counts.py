@@ -1,7 +1,7 @@
 """Count tables for a level of the tree: class counts by node, column and value.
 
-A level is cut into *tiles* of similar nodes, each small enough to count and score within the
-processor's cache. A tile keeps only the values and classes that occur in it.
+A level is cut into *tiles* of similar nodes, each of bounded size, yet large enough for numpy
+to score at full speed. A tile keeps only the values and classes that occur in it.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ import numpy as np
 from sparkid3.core.arrays import budgeted_starts, narrowest, rank_keys
 from sparkid3.core.rows import Rows
 
-TILE_CELLS = 1 << 18
+TILE_CELLS = 1 << 20
 _KEYS_AT_ONCE = 1 << 17
 
 
@@ -97,15 +97,20 @@ class LevelRows:
     def __init__(self, rows: Rows, tiling: Tiling) -> None:
         assert rows.nodes is not None
         self.rows, self.tiling = rows, tiling
-        # Rows at other nodes go to a spare tile, which is cheaper than copying the rest.
-        tile_of = np.repeat(np.arange(tiling.n_tiles + 1), [*np.diff(tiling.starts), 1])
+        # Rows at other nodes sort last and are passed over, which is cheaper than dropping them.
         position = np.full(max(tiling.nodes.max(), rows.nodes.max()) + 1, len(tiling.nodes))
         position[tiling.nodes] = np.arange(len(tiling.nodes))
-        self.position, self.class_slots = position.take(rows.nodes), tiling.class_slots()
-        tiles = narrowest(tile_of).take(self.position)
-        self.order = np.argsort(tiles, kind="stable") if tiles.any() else None
-        ordered = tiles if self.order is None else tiles.take(self.order)
-        self.bounds = np.searchsorted(ordered, np.arange(tiling.n_tiles + 1, dtype=tiles.dtype))
+        self.position, self.class_slots = narrowest(position).take(rows.nodes), tiling.class_slots()
+        self.order, self.bounds = None, np.array([0, len(rows)])
+        # In order of node, a batch of rows touches only a small part of its tile's table.
+        if (
+            tiling.cells.sum() > _KEYS_AT_ONCE
+            or tiling.n_tiles > 1
+            or self.position.max() == len(tiling.nodes)
+        ):
+            radix = self.position.itemsize <= 2
+            self.order = np.argsort(self.position, kind="stable" if radix else None)
+            self.bounds = np.searchsorted(self.position.take(self.order), tiling.starts)
 
     def __len__(self) -> int:
         return int(self.bounds[-1])
@@ -114,18 +119,18 @@ class LevelRows:
         n_classes, n_slots = self.tiling.shape(tile)
         n_keys = (self.bounds[tile + 1] - self.bounds[tile]) * len(self.tiling.columns)
         size = n_classes * n_slots
-        if size > min(3 * n_keys, 16 * TILE_CELLS):
+        if size > min(3 * n_keys, 8 * TILE_CELLS):
             parts = [
                 self.tiling.table(tile, self._keys(codes, base), classes[:, None], weights)
                 for codes, base, classes, weights in self._batches(tile, 16 * _KEYS_AT_ONCE)
             ]
             return add_tables(parts, n_classes, n_slots)
-        dense = np.zeros(size, np.int64)
+        dense = np.zeros(size, np.int32 if self.rows.weights is None else np.int64)
         for codes, base, classes, weights in self._batches(tile, _KEYS_AT_ONCE):
             keys = self._keys(codes, base + classes.astype(np.int64) * n_slots)
-            np.add.at(dense, keys.ravel(), 1 if weights is None else weights)
+            np.add.at(dense, keys.ravel(), np.int32(1) if weights is None else weights)
         by_class = dense.reshape(n_classes, n_slots)
-        slots = np.flatnonzero(by_class.sum(axis=0) > 0)
+        slots = np.flatnonzero(np.bitwise_or.reduce(by_class) > 0)
         return _compact(slots, by_class.take(slots, axis=1))
 
     def _keys(self, codes: np.ndarray, base: np.ndarray) -> np.ndarray:
@@ -146,7 +151,7 @@ class LevelRows:
             codes = rows.codes[at] if isinstance(at, slice) else rows.codes.take(at, axis=0)
             if n_columns < codes.shape[1]:
                 codes = codes.take(tiling.columns, axis=1)
-            position = self.position[at]
+            position = self.position[at].astype(np.int64)
             classes = self.class_slots.take(position * self.class_slots.shape[1] + rows.labels[at])
             weights = None if rows.weights is None else np.repeat(rows.weights[at], n_columns)
             yield codes, (position - tiling.starts[tile]) * tiling.widths.sum(), classes, weights

@@ -15,12 +15,13 @@ from sparkid3.core.counter import Counter, in_threads
 from sparkid3.core.counts import CountTable, Tiling
 from sparkid3.core.errors import InputError
 from sparkid3.core.information import LN2
+from sparkid3.core.levels import Level
 from sparkid3.core.lookahead import candidate_pairs, interacting_pair
 from sparkid3.core.options import GrowOptions
 from sparkid3.core.screening import MANY_VALUES
 from sparkid3.core.splitting import Splits, TileSplitter
 from sparkid3.core.survey import Survey
-from sparkid3.core.tree import LEAF, WEIGHED, Branches, FlatTree, Ragged, Reason
+from sparkid3.core.tree import Branches, FlatTree, Ragged, Reason
 
 MAX_NODES = 5_000_000
 MAX_NODE_CLASSES = 100_000_000  # nodes times classes
@@ -36,42 +37,6 @@ class Grown:
     strong: np.ndarray  # by node: its split is highly significant
     root_gains: dict[str, float]
     set_aside: dict[str, str]
-
-
-class _Level:
-    """The nodes at one depth, filled in as they are decided."""
-
-    def __init__(self, first: int, parent: np.ndarray, counts: np.ndarray, codes: Ragged) -> None:
-        size = len(parent)
-        self.first, self.parent, self.counts, self.codes = first, parent, counts, codes
-        self.feature, self.cut = np.full(size, LEAF, np.int32), np.zeros(size, np.int32)
-        self.gain, self.strong = np.zeros(size), np.zeros(size, bool)
-        self.reason = np.full(size, Reason.NO_CANDIDATE, np.uint8)
-        self.n_weighed = np.zeros(size, np.int32)
-        self.weighed = Ragged.of(np.zeros(size, np.int64), np.empty(0, WEIGHED))
-        self.partners = np.full((size, 2), -1)
-        self.searched = np.zeros(size, bool)  # for an interaction, here or above, in vain
-
-    def record(self, tiles: Sequence[Splits]) -> "_Level":
-        """Take the tiles' decisions, and return the level below."""
-
-        def joined(name: str) -> np.ndarray:
-            return np.concatenate([getattr(tile, name) for tile in tiles])
-
-        at = joined("nodes") - self.first
-        for name in ("feature", "cut", "gain", "reason", "strong", "n_weighed"):
-            getattr(self, name)[at] = joined(name)
-        weighed = Ragged.join([tile.weighed for tile in tiles]).take(np.argsort(at))
-        lengths = np.zeros(len(self.parent), np.int64)
-        lengths[np.sort(at)] = weighed.lengths
-        self.weighed = Ragged.of(lengths, weighed.data)
-        order = np.argsort(joined("parents"), kind="stable")
-        parent = joined("parents")[order]
-        codes = Ragged.join([tile.child_codes for tile in tiles]).take(order)
-        below = _Level(self.first + len(self.parent), parent, joined("child_counts")[order], codes)
-        below.partners = self.partners[parent - self.first]
-        below.searched = self.searched[parent - self.first]
-        return below
 
 
 class Grower:
@@ -93,15 +58,14 @@ class Grower:
         ordered = np.array([survey.features[column].ordered for column in columns], bool)
         self.context = Context(options, ordered, np.zeros_like(ordered), totals @ self.scale)
         no_codes = Ragged.of(np.zeros(1, np.int64), np.zeros(0, np.int32))
-        self.levels = [_Level(0, np.array([-1]), totals[None, :], no_codes)]
+        self.levels = [Level(0, np.array([-1]), totals[None, :], no_codes)]
         self.lookaheads = 0 if options.textbook else _LOOKAHEADS
         self.root_gains: dict[str, float] = {}
         self.set_aside: dict[str, str] = {}
 
     def grow(self, counter: Counter, report: LevelReport | None = None) -> Grown:
-        if len(self.columns):
-            root = self._screen_root(counter)
-        while len(self.columns) and len(nodes := self._open_nodes()):
+        root = self._screened_root(counter)
+        while root and len(nodes := self._open_nodes()):
             level, depth = self.levels[-1], len(self.levels) - 1
             counts = level.counts[nodes - level.first]
             if report:
@@ -111,7 +75,7 @@ class Grower:
                 tiling = self._tiling(nodes, counts)
                 tiles = self._split_level(counter, self._splitters(tiling, counter.count(tiling)))
             else:
-                tiles = self._split_level(counter, [root])
+                tiles = self._split_level(counter, [lambda: root])
             below = level.record(tiles)
             if not len(below.parent):
                 break
@@ -143,35 +107,35 @@ class Grower:
             totals = level.counts[tiling.nodes[tiling.span(tile)] - level.first]
             yield partial(TileSplitter, table, tiling, tile, totals, self.scale, self.context)
 
-    def _screen_root(self, counter: Counter) -> Callable[[], TileSplitter]:
-        """Score the root, and drop the many-valued columns that have too few rows to redeem."""
+    def _screened_root(self, counter: Counter) -> TileSplitter | None:
+        """Score the root, without the many-valued columns that have too few rows to redeem."""
+        root = self._scored_root(counter)
+        if root and not self.options.textbook:
+            n_values, context = root.n_values[0], self.context
+            suspect = ~context.ordered & (n_values > MANY_VALUES) & ~beats_guard(root.scores)[0]
+            kept = ~suspect | (n_values * _ROWS_PER_VALUE <= context.table_rows)
+            for column, values in zip(self.columns[~kept], n_values[~kept], strict=True):
+                name = self.survey.features[column].name
+                self.set_aside[name] = f"{values:,} values that tell no more than chance"
+            self.context = replace(context, ordered=context.ordered[kept], suspect=suspect[kept])
+            self.columns = self.columns[kept]
+            root = root if kept.all() else self._scored_root(counter)
+        if root:
+            gains = root.scores.information[0] / root.scorer.rows[0] / LN2
+            for i in np.argsort(-gains, kind="stable"):
+                self.root_gains[self.survey.features[self.columns[i]].name] = float(gains[i])
+        return root
+
+    def _scored_root(self, counter: Counter) -> TileSplitter | None:
+        if not len(self.columns):
+            return None
         totals = self.levels[0].counts
         tiling = self._tiling(np.zeros(1, np.int64), totals)
         if self.is_whole_table:
             table = self._surveyed_root(tiling)
         else:
             (table,) = counter.at(self._branches(), tiling.nodes, int(totals.sum())).count(tiling)
-        root = TileSplitter(table, tiling, 0, totals, self.scale, self.context)
-        names = [self.survey.features[column].name for column in self.columns]
-        gains = root.scores.information[0] / root.scorer.rows[0] / LN2
-        self.root_gains = {names[i]: float(gains[i]) for i in np.argsort(-gains, kind="stable")}
-        if self.options.textbook:
-            return lambda: root
-        n_values, context = root.n_values[0], self.context
-        suspect = ~context.ordered & (n_values > MANY_VALUES) & ~beats_guard(root.scores)[0]
-        dropped = suspect & (n_values * _ROWS_PER_VALUE > context.table_rows)
-        for i in np.flatnonzero(dropped):
-            self.set_aside[names[i]] = f"{n_values[i]:,} values that tell no more than chance"
-        self.context = replace(
-            context, ordered=context.ordered[~dropped], suspect=suspect[~dropped]
-        )
-        self.columns = self.columns[~dropped]
-        if dropped.any() and len(self.columns):
-            gains_of_all = self.root_gains
-            rescored = self._screen_root(counter)
-            self.root_gains = {n: g for n, g in gains_of_all.items() if n not in self.set_aside}
-            return rescored
-        return lambda: root
+        return TileSplitter(table, tiling, 0, totals, self.scale, self.context)
 
     def _surveyed_root(self, tiling: Tiling) -> CountTable:
         cells = [self.survey.counts[column] for column in self.columns]

@@ -6,10 +6,11 @@ import numpy as np
 
 from sparkid3.core.arrays import rank_keys
 from sparkid3.core.chance import expected_information
-from sparkid3.core.counts import TILE_CELLS, CountTable
+from sparkid3.core.counts import CountTable
 from sparkid3.core.information import TOLERANCE, disorder, snap_to_zero, xlogx, xlogx_up_to
 from sparkid3.core.tree import ranges
 
+_CELLS_AT_ONCE = 1 << 17
 _EXACT_BELOW = 4  # expected rows in a cell, above which the series is within 0.01 nats
 
 
@@ -204,7 +205,7 @@ class Scorer:
         distinct, which = rank_keys(firsts[nodes] + sizes, int(room.sum()))
         node = np.searchsorted(firsts, distinct, "right") - 1
         total = np.zeros(len(distinct))
-        step = max(1, TILE_CELLS // len(self.class_rows))
+        step = max(1, _CELLS_AT_ONCE // len(self.class_rows))
         for start in range(0, len(distinct), step):
             at = node[start : start + step]
             size = distinct[start : start + step] - firsts[at]

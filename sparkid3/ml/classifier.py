@@ -120,16 +120,10 @@ class ID3Model(Model, TreeParams, Persistent):
     @property
     def tree(self) -> Tree:
         """It predicts as `transform` does, so it follows the model's current threshold."""
-        self._require_fit()
         rule = self.value("positiveLabel"), self.value("threshold")
         if self._shown is None or self._shown[0] != rule:
             self._shown = rule, Tree(with_threshold(self._fitted, *rule))
         return self._shown[1]
-
-    def _require_fit(self) -> None:
-        # Spark lists an object's params by reading every attribute, even before `_fitted` is set.
-        if not hasattr(self, "_fitted"):
-            raise AttributeError("An ID3Model comes from ID3Classifier.fit or ID3Model.load.")
 
     @property
     def classes(self) -> list[Any]:
