@@ -59,7 +59,8 @@ def test_links_between_pages_lead_somewhere():
 
 
 @pytest.mark.slow
-def test_the_tutorial_works_typed_into_the_pyspark_shell():
+def test_the_tutorial_works_typed_into_the_pyspark_shell(monkeypatch):
+    monkeypatch.setenv("PYSPARK_DRIVER_PYTHON_OPTS", "-i")  # a prompt, though input is a pipe
     examples = transcript(TUTORIAL).examples
     typed = "".join(example.source for example in examples)
     shell = ["pyspark", "--conf", "spark.ui.enabled=false"]
