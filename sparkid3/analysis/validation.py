@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-import numpy as np
 from pyspark.sql import DataFrame
 
 from sparkid3.core.deciding import positive_class, with_threshold
 from sparkid3.core.errors import InputError
 from sparkid3.core.metrics import Evaluation, evaluate_tallies
+from sparkid3.core.results import leak_lines, set_aside_lines
 from sparkid3.core.survey import make_survey
 from sparkid3.core.training import Trainer
-from sparkid3.core.validation import holdout_tally
+from sparkid3.core.validation import accuracy_of, holdout_tally
 from sparkid3.ml.classifier import ID3Classifier
 from sparkid3.spark.columns import ColumnPlan, Roles, plan_columns
 from sparkid3.spark.conditions import named
@@ -68,16 +68,12 @@ def cross_validate(
             tree = with_threshold(tree, survey.label.value(positive + 1), threshold)
             tested.append((tree, tally / survey.unit))
     has_positive = positive_label is not None or len(survey.totals) == 2
-    notes = [f"Set aside: {column} ({why})." for column, why in survey.set_aside.items()]
-    notes += [f"Likely leak: {leak.feature} ({leak.reason})." for leak in survey.leaks(range(fold))]
+    notes = set_aside_lines(survey.set_aside) + leak_lines(survey.leaks(range(fold)))
     if len(tested) < folds:
         notes.append(f"Only {len(tested)} of the {folds} folds had rows.")
     return replace(
         evaluate_tallies(tested, positive if has_positive else None),
-        fold_accuracies=[
-            float(tally[np.arange(tree.n_nodes), tree.prediction].sum() / tally.sum())
-            for tree, tally in tested
-        ],
+        fold_accuracies=[accuracy_of(tree, tally) for tree, tally in tested],
         notes=notes,
     )
 

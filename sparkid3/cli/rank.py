@@ -19,8 +19,8 @@ from sparkid3.cli.dated import DatedFiles
 from sparkid3.cli.job import Job
 from sparkid3.cli.saved import claim_table, publish_table
 from sparkid3.cli.settings import Settings
-from sparkid3.core.errors import InputError, find_column, require_choice
-from sparkid3.core.options import ENGINES
+from sparkid3.core.errors import InputError, find_column
+from sparkid3.core.options import ENGINES, check_engine
 from sparkid3.core.periods import counts_from_bytes, counts_to_bytes
 from sparkid3.core.ranking import rank_order
 from sparkid3.core.results import RankedFeature, Ranking, Redundancy
@@ -47,7 +47,7 @@ def run(job: Job, settings: Settings) -> None:
 
 def _check(job: Job, settings: Settings) -> None:
     rank_order(settings.by, bool(settings.textbook))
-    require_choice("The engine", settings.get("engine", ENGINES[0]), ENGINES)
+    check_engine(settings.get("engine", ENGINES[0]))
     if not 2 <= settings.get("redundancy", 2) <= MAX_REDUNDANCY_COLUMNS:
         raise InputError(f"--redundancy compares 2 to {MAX_REDUNDANCY_COLUMNS} columns.")
     if settings.get("window", 1) < 1:

@@ -7,9 +7,7 @@ from sparkid3.cli.data import check_data, open_to_learn
 from sparkid3.cli.history import apply_features_from
 from sparkid3.cli.job import Job
 from sparkid3.cli.settings import Settings
-from sparkid3.core.deciding import check_class_weight, check_threshold
-from sparkid3.core.errors import require_choice
-from sparkid3.core.options import ENGINES, GrowOptions
+from sparkid3.core.options import ENGINES, checked_tree_options
 from sparkid3.io.filesystems import path_text
 from sparkid3.io.store import check_model_writable
 from sparkid3.render.outline import nodes_in_preview
@@ -18,7 +16,8 @@ from sparkid3.render.tree_json import tree_to_dict
 
 
 def run(job: Job, settings: Settings) -> None:
-    check_tree_settings(settings)
+    engine = settings.get("engine", ENGINES[0])
+    checked_tree_options(engine, settings.threshold, **settings.among(GROWING))
     check_data(job)
     if settings.model is not None:
         job.claim(settings.model)
@@ -27,7 +26,7 @@ def run(job: Job, settings: Settings) -> None:
     selection = apply_features_from(job)
 
     frame = open_to_learn(job)
-    from sparkid3.ml.classifier import ID3Classifier
+    from sparkid3.ml.classifier import ID3Classifier  # imported while Spark started
 
     model = ID3Classifier(**settings.params(CLASSIFIER)).fit(frame)
     summary = model.summary = replace(model.summary, selection=selection)
@@ -43,12 +42,3 @@ def run(job: Job, settings: Settings) -> None:
     flat = model.tree.flat
     content = settings.json and {"summary": asdict(summary), "tree": tree_to_dict(flat)}
     job.show(content, summary, tree_text(flat, nodes_in_preview(flat)))
-
-
-def check_tree_settings(settings: Settings) -> None:
-    """`ID3Classifier.check` without its imports, which can then overlap with Spark's start."""
-    growing = settings.among(GROWING)
-    require_choice("The engine", settings.get("engine", ENGINES[0]), ENGINES)
-    check_class_weight(growing.pop("class_weight", None))
-    check_threshold(settings.threshold)
-    GrowOptions(**growing)

@@ -1,7 +1,9 @@
 """The settings of one fit, checked without Spark."""
 
 from dataclasses import dataclass
+from typing import Any
 
+from sparkid3.core.deciding import ClassWeight, check_class_weight, check_threshold
 from sparkid3.core.errors import InputError, require_choice
 
 CRITERIA = ("gain", "gain_ratio")
@@ -45,3 +47,17 @@ class GrowOptions:
         if self.pruning_confidence is None:
             return 0.0 if self.textbook else 0.25
         return self.pruning_confidence
+
+
+def check_engine(engine: str) -> None:
+    require_choice("The engine", engine, ENGINES)
+
+
+def checked_tree_options(
+    engine: str, threshold: float | None, class_weight: ClassWeight = None, **growing: Any
+) -> GrowOptions:
+    """Refuse whatever can be refused before the table is seen."""
+    check_engine(engine)
+    check_class_weight(class_weight)
+    check_threshold(threshold)
+    return GrowOptions(**growing)

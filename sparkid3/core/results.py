@@ -14,7 +14,7 @@ class Leak:
     reason: str
 
 
-def _leak_lines(leaks: list[Leak]) -> list[Section]:
+def leak_lines(leaks: list[Leak]) -> list[str]:
     return [f"Likely leak: {leak.feature} ({leak.reason})." for leak in leaks]
 
 
@@ -23,7 +23,7 @@ def _rows_line(used: int, left_out: int) -> str:
     return f"{used:,} rows used{note}."
 
 
-def _set_aside_lines(set_aside: dict[str, str]) -> list[Section]:
+def set_aside_lines(set_aside: dict[str, str]) -> list[str]:
     return [f"Set aside: {name} ({why})." for name, why in set_aside.items()]
 
 
@@ -53,8 +53,8 @@ class TrainingSummary(Displayed):
             *([f"({len(gains) - 20:,} more features not shown.)"] if len(gains) > 20 else []),
             f"{self.nodes:,} nodes, {self.leaves:,} leaves, depth {self.depth}; "
             f"{self.nodes_grown:,} nodes and {self.leaves_grown:,} leaves before pruning.",
-            *_set_aside_lines(self.set_aside),
-            *_leak_lines(self.leaks),
+            *set_aside_lines(self.set_aside),
+            *leak_lines(self.leaks),
             f"Seconds: {phases}.",
         ]
 
@@ -98,8 +98,8 @@ class Ranking(Displayed):
             f"{_rows_line(self.rows_used, self.rows_left_out)} "
             f"Entropy of {self.label}: {self.class_entropy:.3f} bits.",
             Table(header, [[getattr(row, name) for name in header] for row in self.features]),
-            *_set_aside_lines(self.set_aside),
-            *_leak_lines(self.leaks),
+            *set_aside_lines(self.set_aside),
+            *leak_lines(self.leaks),
         ]
 
 
@@ -159,7 +159,7 @@ class Selection(Displayed):
             f"Stopped: {self.stop_reason}.",
             *([Table(["left out", "why"], left_out[:50])] if left_out else []),
             *([f"({len(left_out) - 50:,} more left out.)"] if len(left_out) > 50 else []),
-            *_leak_lines(self.leaks),
+            *leak_lines(self.leaks),
         ]
 
     def to_dict(self) -> dict[str, Any]:

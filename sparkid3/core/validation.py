@@ -22,3 +22,7 @@ def holdout_tally(
     totals = survey.counts[fold].dense(len(survey.totals))[list(train_codes)].sum(axis=0)
     tree = trainer.finish(trainer.grow(counter.where(fold, train_codes), columns, totals))
     return tree, counter.where(fold, [test_code]).tally(tree)
+
+
+def accuracy_of(tree: FlatTree, tally: np.ndarray) -> float:
+    return float(tally[np.arange(tree.n_nodes), tree.prediction].sum() / tally.sum())

@@ -16,35 +16,12 @@ import uuid
 from typing import TYPE_CHECKING, Any
 
 from sparkid3.core.errors import InputError
-from sparkid3.io.documents import (
-    already_exists,
-    check_writable,
-    exists,
-    list_names,
-    not_ours,
-    read_bytes,
-    read_text,
-    write_bytes,
-    write_text,
-)
+from sparkid3.io.documents import already_exists, not_ours
 from sparkid3.io.filesystems import AnyPath, path_text
 from sparkid3.io.shelves import Shelf, shelf_at
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
-
-__all__ = [
-    "check_model_writable",
-    "check_writable",
-    "exists",
-    "list_names",
-    "load_model",
-    "read_bytes",
-    "read_text",
-    "save_model",
-    "write_bytes",
-    "write_text",
-]
 
 LAYOUT = 1
 _RECORD = "sparkid3Store"

@@ -10,18 +10,13 @@ from pyspark.ml.functions import array_to_vector
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from sparkid3.core.deciding import (
-    check_class_weight,
-    check_threshold,
-    positive_class,
-    with_threshold,
-)
+from sparkid3.core.deciding import positive_class, with_threshold
 from sparkid3.core.drift import Drift
-from sparkid3.core.errors import InputError, require_choice
+from sparkid3.core.errors import InputError
 from sparkid3.core.features import NUMBER_KINDS
 from sparkid3.core.grower import Grown
 from sparkid3.core.information import entropy_bits
-from sparkid3.core.options import ENGINES, GrowOptions
+from sparkid3.core.options import GrowOptions, checked_tree_options
 from sparkid3.core.results import TrainingSummary
 from sparkid3.core.survey import Survey, make_survey
 from sparkid3.core.training import Trainer, for_release
@@ -48,10 +43,10 @@ class ID3Classifier(Estimator["ID3Model"], TreeParams, Persistent):
 
     def check(self) -> GrowOptions:
         """Refuse bad settings, which needs no Spark."""
-        require_choice("The engine", self.value("engine"), ENGINES)
-        check_class_weight(self.value("classWeight"))
-        check_threshold(self.value("threshold"))
-        return GrowOptions(
+        return checked_tree_options(
+            engine=self.value("engine"),
+            threshold=self.value("threshold"),
+            class_weight=self.value("classWeight"),
             textbook=self.value("textbook"),
             criterion=self.value("criterion"),
             merge_values=self.value("mergeValues"),

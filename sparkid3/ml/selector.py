@@ -6,8 +6,8 @@ from typing import Any
 from pyspark.ml import Estimator, Model
 from pyspark.sql import DataFrame
 
-from sparkid3.core.errors import InputError, find_column, require_choice
-from sparkid3.core.options import ENGINES
+from sparkid3.core.errors import InputError, find_column
+from sparkid3.core.options import check_engine
 from sparkid3.core.results import Selection, Step
 from sparkid3.core.selection.evaluators import SubsetEvaluator, TreeAccuracy
 from sparkid3.core.selection.search import Search, SearchOptions
@@ -32,7 +32,7 @@ class InfoGainSelector(Estimator["InfoGainSelectorModel"], SelectorParams, Persi
 
     def check(self) -> tuple[SearchOptions, SubsetEvaluator]:
         """Refuse bad settings, which needs no Spark."""
-        require_choice("The engine", self.value("engine"), ENGINES)
+        check_engine(self.value("engine"))
         options = SearchOptions(
             *map(self.value, ("search", "numFeatures", "threshold", "maxPairs"))
         )

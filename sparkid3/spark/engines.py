@@ -7,8 +7,8 @@ from typing import Protocol
 from pyspark.sql import DataFrame
 
 from sparkid3.core.counter import Counter
-from sparkid3.core.errors import InputError, require_choice
-from sparkid3.core.options import ENGINES, Budget
+from sparkid3.core.errors import InputError
+from sparkid3.core.options import Budget, check_engine
 from sparkid3.core.rows import Rows
 from sparkid3.core.survey import Binning, Finisher, Survey, Surveyed
 from sparkid3.spark.arrow_counter import ArrowCounter, RowFilter
@@ -32,7 +32,7 @@ class Engine(Protocol):
 
 
 def open_engine(name: str, work: Work, frame: DataFrame, plan: ColumnPlan) -> Engine:
-    require_choice("The engine", name, ENGINES)
+    check_engine(name)
     if frame.isStreaming:
         raise InputError("A streaming DataFrame cannot be counted. Fit on a batch, then transform.")
     work.report("reading the table")

@@ -7,7 +7,7 @@ from itertools import count
 import pytest
 
 from sparkid3.core.errors import InputError
-from sparkid3.io import store
+from sparkid3.io import documents, store
 
 METADATA = {"class": "example.Model", "uid": "m1", "paramMap": {"label": "Play?\n"}}
 
@@ -116,31 +116,31 @@ def test_what_we_did_not_write_is_neither_loaded_nor_replaced(tmp_path, name):
 
 def test_a_file_kept_beside_a_model_outlives_its_replacement(tmp_path):
     store.save_model(None, tmp_path, METADATA, "old")
-    store.write_text(None, tmp_path / "notes.txt", "mine")
+    documents.write_text(None, tmp_path / "notes.txt", "mine")
     store.save_model(None, tmp_path, METADATA, "new", overwrite=True)
-    assert store.read_text(None, tmp_path / "notes.txt") == "mine"
+    assert documents.read_text(None, tmp_path / "notes.txt") == "mine"
 
 
 def test_paths_that_cannot_work_are_refused(tmp_path):
-    store.write_text(None, tmp_path / "file", "")
+    documents.write_text(None, tmp_path / "file", "")
     with pytest.raises(InputError, match="There is no model"):
         store.load_model(None, tmp_path / "absent")
     with pytest.raises(InputError, match="not a directory that you may write to"):
         store.check_model_writable(None, tmp_path / "file" / "model")
     with pytest.raises(InputError, match="is a directory"):
-        store.check_writable(None, tmp_path, overwrite=True)
+        documents.check_writable(None, tmp_path, overwrite=True)
     with pytest.raises(InputError, match="classic Spark session"):
-        store.read_text(None, "viewfs://test/data/a")
+        documents.read_text(None, "viewfs://test/data/a")
 
 
 @pytest.mark.parametrize("remote", [False, True])
 def test_a_document_is_replaced_only_when_asked(spark, classic, tmp_path, mounted, remote):
     directory = f"{mounted if remote else tmp_path}/history"
     path = f"{directory}/a.json"
-    assert not store.exists(spark, path)
-    store.write_text(spark, path, "old")
+    assert not documents.exists(spark, path)
+    documents.write_text(spark, path, "old")
     with pytest.raises(InputError, match="--overwrite"):
-        store.write_text(spark, path, "new")
-    store.write_text(spark, path, "né", overwrite=True)
-    assert store.read_text(spark, path) == "né"
-    assert store.list_names(spark, directory) == ["a.json"]
+        documents.write_text(spark, path, "new")
+    documents.write_text(spark, path, "né", overwrite=True)
+    assert documents.read_text(spark, path) == "né"
+    assert documents.list_names(spark, directory) == ["a.json"]

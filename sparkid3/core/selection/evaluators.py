@@ -10,7 +10,7 @@ from sparkid3.core.options import GrowOptions
 from sparkid3.core.selection.evidence import Claim, Evidence, Support, is_crowded
 from sparkid3.core.selection.subsets import Names, SubsetScores
 from sparkid3.core.training import Trainer
-from sparkid3.core.validation import holdout_tally
+from sparkid3.core.validation import accuracy_of, holdout_tally
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ class AdjustedGain(SubsetEvaluator):
             found = [s for claim in each if (s := support[claim])]
             merit, rule = score - base, None
             if move.added and len(found) == len(each):
-                merit = merit if "joint gain" in found[0].rule else min(s.bits for s in found)
+                merit = min(s.bits for s in found) if found[0].low_order else merit
                 rule = found[0].rule
             elif move.removed and not found:
                 # Among crowded groups the scores are noise: let them tie, so the weakest goes.
@@ -218,8 +218,8 @@ class TreeAccuracy(SubsetEvaluator):
         others = range(2, table.survey.features[fold].width)
         for key in {frozenset(subset) for subset in subsets} - self._known.keys():
             columns = sorted(table.index[name] for name in key)
-            tree, tally = holdout_tally(trainer, table.counter, columns, fold, others, 1)
-            self._known[key] = tally[np.arange(tree.n_nodes), tree.prediction].sum() / tally.sum()
+            tested = holdout_tally(trainer, table.counter, columns, fold, others, 1)
+            self._known[key] = accuracy_of(*tested)
         return [self._known[frozenset(subset)] for subset in subsets]
 
     def margin(self, table: SubsetScores, score: float) -> float:

@@ -29,6 +29,7 @@ Claim = tuple[str, Names]  # a column, and the others to which it should add som
 class Support:
     rule: str
     bits: float
+    low_order: bool = False
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ class Evidence:
             best = int(np.argmax(bits))
             if passes[at].all() and could_hide[np.argmin(bits)]:
                 rule = "gain given each chosen column (joint groups too small to judge)"
-                supports[i] = Support(rule, float(bits.min()))
+                supports[i] = Support(rule, float(bits.min()), low_order=True)
             elif passes[at][best] and could_hide[best] and bits[best] > 2 * alone[at[1]]:
                 partners[i] = rest[best]
         for i, support in self._with_partners(claims, partners).items():
@@ -132,6 +133,7 @@ class Evidence:
             i: Support(
                 f"gain together with {partner} (joint groups too small to judge)",
                 float(rise.adjusted[owner == i].min()),
+                low_order=True,
             )
             for i, partner in partners.items()
             if passes[owner == i].all()

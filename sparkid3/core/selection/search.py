@@ -106,7 +106,7 @@ class Search:
             kept, rule = [v for v in ranked if v.rule], "informative on its own"
         self.current += tuple(verdict.move.added[0] for verdict in kept)
         self.steps += [Step("add", list(v.move.added), v.score, rule) for v in kept]
-        return f"no other column is {rule}".replace("is scores", "scores")
+        return f"no other column {'is ' if threshold is None else ''}{rule}"
 
     def _step(self) -> str | None:
         """Make one move, or say why the search ends."""
