@@ -49,6 +49,9 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
     if len(first) < 2:  # small tables would spend longer starting threads than counting
         yield from map(work, first)
         return
+    # Once glibc has seen a block this large freed, it reuses smaller ones instead of mapping each
+    # afresh. The page faults would otherwise cancel most of what the threads gain.
+    np.empty(31 << 20, np.uint8)
     with ThreadPoolExecutor(THREADS) as pool:
         running: deque = deque()
         for item in chain(first, items):

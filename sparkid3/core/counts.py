@@ -98,19 +98,20 @@ class LevelRows:
         assert rows.nodes is not None
         self.rows, self.tiling = rows, tiling
         # Rows at other nodes sort last and are passed over, which is cheaper than dropping them.
-        position = np.full(max(tiling.nodes.max(), rows.nodes.max()) + 1, len(tiling.nodes))
+        position = np.full(max(tiling.nodes.max(), rows.nodes.max()) + 2, len(tiling.nodes))
         position[tiling.nodes] = np.arange(len(tiling.nodes))
-        self.position, self.class_slots = narrowest(position).take(rows.nodes), tiling.class_slots()
+        position, labels = narrowest(position).take(rows.nodes), rows.labels
         self.order, self.bounds = None, np.array([0, len(rows)])
         # In order of node, a batch of rows touches only a small part of its tile's table.
         if (
             tiling.cells.sum() > _KEYS_AT_ONCE
             or tiling.n_tiles > 1
-            or self.position.max() == len(tiling.nodes)
+            or position.max() == len(tiling.nodes)
         ):
-            radix = self.position.itemsize <= 2
-            self.order = np.argsort(self.position, kind="stable" if radix else None)
-            self.bounds = np.searchsorted(self.position.take(self.order), tiling.starts)
+            self.order = np.argsort(position, kind="stable" if position.itemsize <= 2 else None)
+            position, labels = position.take(self.order), labels.take(self.order)
+            self.bounds = np.searchsorted(position, tiling.starts.astype(position.dtype))
+        self.position, self.labels, self.class_slots = position, labels, tiling.class_slots()
 
     def __len__(self) -> int:
         return int(self.bounds[-1])
@@ -118,30 +119,32 @@ class LevelRows:
     def count(self, tile: int) -> CountTable:
         n_classes, n_slots = self.tiling.shape(tile)
         n_keys = (self.bounds[tile + 1] - self.bounds[tile]) * len(self.tiling.columns)
+        width = self.tiling.widths.sum()
+        first_slots = np.arange(0, n_slots, width)[:, None] + self.tiling.offsets
         size = n_classes * n_slots
         if size > min(3 * n_keys, 8 * TILE_CELLS):
             parts = [
-                self.tiling.table(tile, self._keys(codes, base), classes[:, None], weights)
-                for codes, base, classes, weights in self._batches(tile, 16 * _KEYS_AT_ONCE)
+                self.tiling.table(tile, first_slots[nodes] + codes, classes[:, None], weights)
+                for codes, nodes, classes, weights in self._batches(tile, 16 * _KEYS_AT_ONCE)
             ]
             return add_tables(parts, n_classes, n_slots)
+        # Copying a row of narrow first keys is much faster than broadcasting a sum over it.
+        first_keys = first_slots[:, None] + np.arange(0, size, n_slots)[:, None]
+        first_keys = first_keys.astype(np.uint32).reshape(-1, len(self.tiling.columns))
         dense = np.zeros(size, np.int32 if self.rows.weights is None else np.int64)
-        for codes, base, classes, weights in self._batches(tile, _KEYS_AT_ONCE):
-            keys = self._keys(codes, base + classes.astype(np.int64) * n_slots)
-            np.add.at(dense, keys.ravel(), np.int32(1) if weights is None else weights)
+        for codes, nodes, classes, weights in self._batches(tile, _KEYS_AT_ONCE):
+            keys = first_keys.take(nodes * n_classes + classes, axis=0)
+            keys += codes
+            amounts = np.int32(1) if weights is None else weights
+            np.add.at(dense, keys.ravel().astype(np.intp), amounts)
         by_class = dense.reshape(n_classes, n_slots)
         slots = np.flatnonzero(np.bitwise_or.reduce(by_class) > 0)
         return _compact(slots, by_class.take(slots, axis=1))
 
-    def _keys(self, codes: np.ndarray, base: np.ndarray) -> np.ndarray:
-        keys = base[:, None] + self.tiling.offsets
-        keys += codes
-        return keys
-
     def _batches(
         self, tile: int, n_keys: int
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray | None]]:
-        """Codes, each row's first slot, its class slot, and a weight for each code."""
+        """Codes, each row's node within the tile, its class slot, and a weight for each code."""
         tiling, rows = self.tiling, self.rows
         n_columns = len(tiling.columns)
         step = max(1, n_keys // n_columns)
@@ -151,10 +154,10 @@ class LevelRows:
             codes = rows.codes[at] if isinstance(at, slice) else rows.codes.take(at, axis=0)
             if n_columns < codes.shape[1]:
                 codes = codes.take(tiling.columns, axis=1)
-            position = self.position[at].astype(np.int64)
-            classes = self.class_slots.take(position * self.class_slots.shape[1] + rows.labels[at])
+            position = self.position[span].astype(np.int64)
+            classes = self.class_slots.take(position * len(self.class_slots.T) + self.labels[span])
             weights = None if rows.weights is None else np.repeat(rows.weights[at], n_columns)
-            yield codes, (position - tiling.starts[tile]) * tiling.widths.sum(), classes, weights
+            yield codes, position - tiling.starts[tile], classes, weights
 
 
 def add_tables(parts: Sequence[CountTable], n_classes: int, n_slots: int) -> CountTable:
