@@ -57,8 +57,8 @@ def _count(
 ) -> tuple[Surveyed, dict[str, str]]:
     plan = options.plan(df, label, features)
     with Work(df.sparkSession, "rank") as work:
-        engine = open_engine(options.engine, work, df, plan)
-        return engine.survey(binning, keep_rows=False), plan.set_aside
+        engine = open_engine(options.engine, work, df, plan, budget=None)
+        return engine.survey(binning), plan.set_aside
 
 
 def _survey(df: DataFrame, label: str, features: Names, options: _Options) -> Survey:
@@ -71,9 +71,9 @@ def _subset_scores(
 ) -> Iterator[SubsetScores]:
     plan = options.plan(df, label, features)
     with Work(df.sparkSession, "score") as work:
-        engine = open_engine(options.engine, work, df, plan)
+        engine = open_engine(options.engine, work, df, plan, Budget())
         survey = make_survey(engine.survey("mdl"), plan.set_aside)
-        yield SubsetScores(survey, lambda: engine.counter(survey, Budget(), for_tree=False))
+        yield SubsetScores(survey, lambda: engine.counter(survey, for_tree=False))
 
 
 def entropy(df: DataFrame, label: str, base: float = 2, **options: Any) -> float:

@@ -49,7 +49,8 @@ def cross_validate(
     dealt = _dealt(df, plan, name, folds, key, in_order=bool(time_col))
     positive_label, threshold = classifier.value("positiveLabel"), classifier.value("threshold")
     with Work(df.sparkSession, "evaluate") as work:
-        engine = open_engine(classifier.value("engine"), work, dealt, with_fold_column(plan, name))
+        plan, budget = with_fold_column(plan, name), classifier._budget()
+        engine = open_engine(classifier.value("engine"), work, dealt, plan, budget)
         survey = make_survey(engine.survey("quantile"), plan.set_aside)
         trainer = Trainer(survey, options, classifier.value("classWeight"))
         trainer.check(positive_label, threshold)
@@ -60,7 +61,7 @@ def cross_validate(
             raise InputError(
                 f"There are too few {f'values of {key!r}' if key else 'rows'} to divide."
             )
-        counter, tested = engine.counter(survey, classifier._budget(), for_tree=True), []
+        counter, tested = engine.counter(survey, for_tree=True), []
         for code in codes[1:] if time_col else codes:
             work.report(f"fold {code} of {len(codes)}", (code - 1) / len(codes))
             others = [c for c in codes if c < code or (c > code and not time_col)]

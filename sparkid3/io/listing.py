@@ -16,7 +16,7 @@ from sparkid3.io.pieces import BLOCK_BYTES, GZIP_MAGIC, HEAD_BYTES, Piece, is_sp
 from sparkid3.spark.tasks import Batches, parallelism
 
 # A table this small is surveyed on the driver, and its bytes travel with the tasks.
-SMALL_BYTES = 1 << 20
+SMALL_BYTES = 8 << 20
 _TASK_BYTES = 128 << 20
 
 

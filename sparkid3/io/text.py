@@ -16,7 +16,7 @@ from sparkid3.io.options import ReadOptions
 from sparkid3.io.rows import partition_values
 from sparkid3.io.scan import SPLIT_INSIDE_CELL, Scan
 from sparkid3.spark.source import ArrowSource, attach_source
-from sparkid3.spark.tasks import Batches, collect, emit, forget_zip_importers, messages
+from sparkid3.spark.tasks import Batches, collect, emit, messages, spare_next_task
 
 _SPARK_TYPES = {
     "string": T.StringType(),
@@ -57,7 +57,7 @@ def open_text(
     columns = {column.source: column for column in settled}
     originals = _spare_names(list(columns)) if options.keep_text else {}
     columns |= {spare: TextColumn(name, untouched=True) for name, spare in originals.items()}
-    return _frame(scan, work, columns), notes + column_notes, originals
+    return _frame(scan, work, columns, bool(files.small)), notes + column_notes, originals
 
 
 def _survey(scan: Scan, work: Work) -> dict[int, Any]:
@@ -68,7 +68,7 @@ def _survey(scan: Scan, work: Work) -> dict[int, Any]:
     return dict(collect(emit(by_column, lambda batches: scan.combine(messages(batches)))))
 
 
-def _frame(scan: Scan, work: Work, columns: dict[str, TextColumn]) -> DataFrame:
+def _frame(scan: Scan, work: Work, columns: dict[str, TextColumn], small: bool) -> DataFrame:
     pieces = work.pieces
 
     def read(batches: Batches, names: Sequence[str]) -> Iterator[pa.Table]:
@@ -79,11 +79,11 @@ def _frame(scan: Scan, work: Work, columns: dict[str, TextColumn]) -> DataFrame:
             for batch in table.to_batches(_ROWS_PER_BATCH):
                 plain = [a.dictionary_decode() if hasattr(a, "dictionary") else a for a in batch]
                 yield pa.record_batch(plain, batch.schema.names)
-        forget_zip_importers()
+        spare_next_task()
 
     schema = T.StructType([_field(name, c, scan.options) for name, c in columns.items()])
     frame = work.frame.mapInArrow(read_for_spark, schema)
-    return attach_source(frame, lambda: ArrowSource(work.frame, read))
+    return attach_source(frame, lambda: ArrowSource(work.frame, read, cheap=small, one_task=small))
 
 
 def _field(name: str, column: TextColumn, options: ReadOptions) -> T.StructField:

@@ -62,7 +62,7 @@ class ID3Classifier(Estimator["ID3Model"], TreeParams, Persistent):
             raise InputError("There is no column to learn from. Check the features and exclusions.")
         with Work(dataset.sparkSession, "train") as work:
             with work.phase("survey"):
-                engine = open_engine(self.value("engine"), work, dataset, plan)
+                engine = open_engine(self.value("engine"), work, dataset, plan, self._budget())
                 survey = make_survey(engine.survey("quantile"), plan.set_aside)
                 trainer = Trainer(survey, options, self.value("classWeight"))
                 trainer.check(self.value("positiveLabel"), self.value("threshold"))
@@ -73,7 +73,7 @@ class ID3Classifier(Estimator["ID3Model"], TreeParams, Persistent):
                 work.report(text, done=1 - rows / total)
 
             with work.phase("grow"):
-                counter = engine.counter(survey, self._budget(), for_tree=True)
+                counter = engine.counter(survey, for_tree=True)
                 grown = trainer.grow(counter, range(len(survey.features)), report=report)
             with work.phase("prune"):
                 tree = for_release(trainer.finish(grown))

@@ -53,13 +53,11 @@ class InfoGainSelector(Estimator["InfoGainSelectorModel"], SelectorParams, Persi
             dataset = deal_rows(dataset, plan, evaluator.fold_column, _HOLDOUT_FOLDS)
             plan = with_fold_column(plan, evaluator.fold_column)
         with Work(dataset.sparkSession, "select") as work:
-            engine = open_engine(self.value("engine"), work, dataset, plan)
+            engine = open_engine(self.value("engine"), work, dataset, plan, self._budget())
             survey = make_survey(engine.survey("mdl"), plan.set_aside)
             if grows_trees and survey.features[-1].width <= _HOLDOUT_FOLDS:
                 raise InputError("The tree evaluator holds rows out, so it needs more of them.")
-            table = SubsetScores(
-                survey, lambda: engine.counter(survey, self._budget(), grows_trees)
-            )
+            table = SubsetScores(survey, lambda: engine.counter(survey, grows_trees))
             candidates = tuple(name for name in offered if name in table.index)
             preferred = tuple(self.value("preferredCols") or ())
             search = Search(table, evaluator, options, candidates, forced, preferred)

@@ -23,16 +23,17 @@ from sparkid3.core.errors import InputError
 from sparkid3.core.routing import Router
 from sparkid3.core.survey import ColumnSpec
 from sparkid3.core.tree import FlatTree
-from sparkid3.spark.blocks import stored_array
+from sparkid3.spark.blocks import in_blocks, stored_array
+from sparkid3.spark.carrying import Carrier
 from sparkid3.spark.coding import Coder, input_specs
 from sparkid3.spark.columns import arrow_type, by_position, kind_of, stored_columns
 from sparkid3.spark.conditions import literal
-from sparkid3.spark.packing import joined_sql, split_joined
+from sparkid3.spark.packing import BATCH_CELLS, joined_sql, split_joined
 from sparkid3.spark.reading import direct_source
 from sparkid3.spark.source import ArrowSource
-from sparkid3.spark.tasks import Batches, Message, collect, emit, forget_zip_importers
+from sparkid3.spark.tasks import Batches, Message, collect, emit, spare_next_task
 
-_ROWS_PER_BATCH = 20_000
+_ROWS_PER_BATCH = 50_000
 _LABEL_TYPES = {"integer": "long"}  # the other kinds are named as Spark names them
 
 
@@ -96,19 +97,21 @@ class Scored:
         joined = [i for i, spec in enumerate(specs) if spec.kind not in ("double", "float")]
         doubles = [i for i in range(len(specs)) if i not in joined]
 
+        def as_table(batch: tuple[pd.Series, ...] | pd.Series) -> pa.Table:
+            cells, *numbers = batch if isinstance(batch, tuple) else (batch,)
+            columns = [pa.array(cells, pa.binary()), *(n.to_numpy(np.float64) for n in numbers)]
+            return pa.table(columns, names=["cell", *map(str, doubles)])
+
         def predict(batches: Iterator[tuple[pd.Series, ...]]) -> Iterator[pd.DataFrame]:
-            for batch in batches:
-                cells, *numbers = batch if isinstance(batch, tuple) else (batch,)
-                split = split_joined(pa.array(cells, pa.binary()), len(joined)) if joined else []
-                columns = {i: n.to_numpy(np.float64) for i, n in zip(doubles, numbers, strict=True)}
+            for table in in_blocks(map(as_table, batches), BATCH_CELLS // (len(specs) + 10)):
+                columns = dict(zip(doubles, table.columns[1:], strict=True))
+                split = split_joined(table["cell"].combine_chunks(), len(joined)) if joined else []
                 for i, text in zip(joined, split, strict=True):
-                    is_text = specs[i].kind == "string"
-                    columns[i] = (
-                        text if is_text else text.dictionary.cast(pa.int64()).take(text.indices)
-                    )
-                ordered = [pa.chunked_array([columns[i]]) for i in range(len(specs))]
-                yield pd.DataFrame(predictor(ordered, len(cells)))
-            forget_zip_importers()
+                    if specs[i].kind != "string":
+                        text = text.dictionary.cast(pa.int64()).take(text.indices)
+                    columns[i] = pa.chunked_array([text])
+                yield pd.DataFrame(predictor([columns[i] for i in range(len(specs))], len(table)))
+            spare_next_task()
 
         # Spark reads the kind of UDF from these, and cannot resolve postponed annotations.
         predict.__annotations__ = {
@@ -134,14 +137,21 @@ class Scored:
             T.StructField(f"c{i}", f.dataType, f.nullable, f.metadata)
             for i, f in enumerate(self.frame.schema)
         ]
-        schema = pa.schema([(f.name, arrow_type(f.dataType)) for f in own + self.fields])
+        position = {name: i for i, name in enumerate(self.frame.columns)}
+        values = {
+            f"c{position[spec.name]}": coder.feature.values
+            for spec, coder in zip(self.predictor.specs, self.predictor.coders, strict=True)
+            if coder.feature.kind == "string"
+        }
+        carrier = Carrier(own + self.fields, values)
 
         def for_spark(batches: Batches) -> Batches:
             for table in tables(batches):
-                yield from (batch.cast(schema) for batch in table.to_batches(_ROWS_PER_BATCH))
-            forget_zip_importers()
+                for start in range(0, len(table), _ROWS_PER_BATCH):
+                    yield from carrier.packed(table[start : start + _ROWS_PER_BATCH]).to_batches()
+            spare_next_task()
 
-        return source.pieces.mapInArrow(for_spark, T.StructType(own + self.fields))
+        return carrier.unpacked(source.pieces.mapInArrow(for_spark, carrier.sent))
 
     def write_parquet(self, columns: dict[str, str], folder: str) -> None:
         """Write columns of `rows`, under new names, to a local folder without the JVM's rows."""

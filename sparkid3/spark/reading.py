@@ -15,9 +15,9 @@ from sparkid3.core.features import NUMBER_KINDS
 from sparkid3.core.survey import ColumnSpec
 from sparkid3.spark.blocks import block_rows, dictionary_of, in_blocks, stored_array
 from sparkid3.spark.columns import by_position, kind_of, stored_columns
-from sparkid3.spark.packing import joined_sql, split_joined
+from sparkid3.spark.packing import BATCH_CELLS, joined_sql, split_joined
 from sparkid3.spark.source import ArrowSource, SourceMismatch, source_of
-from sparkid3.spark.tasks import Batches, Message, emit, messages
+from sparkid3.spark.tasks import Batches, messages
 
 Blocks = Iterator[pa.Table]
 Result = TypeVar("Result")
@@ -33,6 +33,7 @@ class BlockSource:
     frame: DataFrame
     blocks: Callable[[Batches, Sequence[int]], Blocks]
     cheap: bool  # reading again costs less than caching what was read
+    one_task: bool = False
 
 
 def on_best_route(
@@ -62,7 +63,7 @@ def direct_blocks(source: ArrowSource, specs: Sequence[ColumnSpec]) -> BlockSour
         for table in in_blocks(tables, block_rows(len(wanted))):
             yield _block([stored_array(table[specs[i].name], specs[i].kind) for i in wanted])
 
-    return BlockSource(source.pieces, blocks, source.cheap)
+    return BlockSource(source.pieces, blocks, source.cheap, source.one_task)
 
 
 def general_blocks(frame: DataFrame, specs: Sequence[ColumnSpec], tasks: int) -> BlockSource:
@@ -72,31 +73,33 @@ def general_blocks(frame: DataFrame, specs: Sequence[ColumnSpec], tasks: int) ->
     cells = [f"{joined_sql([stored[i] for i in strings])} as strings"]
     packed = by_position(frame).selectExpr(*cells, *(f"{stored[i]} as c{i}" for i in others))
 
-    def unpacked(batch: pa.RecordBatch, wanted: Sequence[int]) -> pa.Table:
-        split = split_joined(batch["strings"], len(strings)) if strings else []
-        columns = dict(zip(strings + others, split + batch.columns[1:], strict=True))
+    def unpacked(table: pa.Table, wanted: Sequence[int]) -> pa.Table:
+        split = split_joined(table["strings"].combine_chunks(), len(strings)) if strings else []
+        columns = dict(zip(strings + others, split + table.columns[1:], strict=True))
         return _block([columns[i] for i in wanted])
 
     def blocks(batches: Batches, wanted: Sequence[int]) -> Blocks:
-        tables = (unpacked(batch, wanted) for batch in batches if len(batch))
-        return in_blocks(tables, block_rows(len(wanted)))
+        joined = in_blocks((pa.table(b) for b in batches if len(b)), BATCH_CELLS // len(specs))
+        return in_blocks((unpacked(table, wanted) for table in joined), block_rows(len(wanted)))
 
     return BlockSource(packed.coalesce(tasks), blocks, cheap=False)
 
 
-def staged(source: BlockSource, n_columns: int) -> BlockSource:
-    """The same blocks in a compact frame that is worth caching, so the source is read once."""
-    read = source.blocks
-
-    def store(batches: Batches) -> Iterator[Message]:
-        for block in read(batches, range(n_columns)):
-            yield 0, [_compact(column) for column in block.columns]
+def staged_blocks(stored: DataFrame) -> BlockSource:
+    """`stored` has a message for each block, made by `compacted`."""
 
     def blocks(batches: Batches, wanted: Sequence[int]) -> Blocks:
-        for _, columns in messages(batches):
-            yield _block([columns[i] for i in wanted])
+        return (block_of(columns, wanted) for _, columns in messages(batches))
 
-    return BlockSource(emit(source.frame, store), blocks, cheap=True)
+    return BlockSource(stored, blocks, cheap=True)
+
+
+def compacted(block: pa.Table) -> list[pa.Array]:
+    return [_compact(column) for column in block.columns]
+
+
+def block_of(columns: Sequence[pa.Array], wanted: Sequence[int]) -> pa.Table:
+    return _block([columns[i] for i in wanted])
 
 
 def _compact(column: pa.ChunkedArray) -> pa.Array:

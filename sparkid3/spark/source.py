@@ -33,6 +33,7 @@ class ArrowSource:
     pieces: DataFrame
     read: Callable[[Iterator[pa.RecordBatch], Sequence[str]], Iterator[pa.Table]]
     cheap: bool = False  # reading again costs less than caching what was read
+    one_task: bool = False  # so small that starting another Python worker would not pay
     # Whether `read` is sure to raise no SourceMismatch for these columns. Runs on the driver.
     holds: Callable[[Sequence[str]], bool] = field(default=lambda names: True)
 

@@ -1,5 +1,6 @@
 """Running our functions on executors and getting their results back, on classic and Connect."""
 
+import gc
 import pickle
 import struct
 import sys
@@ -83,7 +84,7 @@ def emit(frame: DataFrame, task: Callable[[Batches], Iterable[Message]]) -> Data
                 yield row(key, content)
         except InputError as fault:
             yield row(_FAULT, (isinstance(fault, SourceMismatch), str(fault)))
-        forget_zip_importers()
+        spare_next_task()
 
     run.__doc__ = token
     return frame.mapInArrow(run, "key long, body binary")
@@ -140,12 +141,16 @@ def collect(emitted: DataFrame) -> list[Message]:
     return list(messages(fetch(emitted).to_batches()))
 
 
-def forget_zip_importers() -> None:
-    """Spare this worker's next task a tenth of a second or more.
+def spare_next_task() -> None:
+    """Take about a fifth of a second off each of this worker's later tasks.
 
-    PySpark starts each task with `importlib.invalidate_caches()`, which makes every cached zip
-    importer read its whole archive's index again. Python recreates them when it needs them.
+    PySpark starts a task with `importlib.invalidate_caches()`, which makes every cached zip
+    importer read its whole archive's index again; Python recreates them when it needs them. It
+    ends one with a full garbage collection, which need not walk the imported libraries each time.
     """
     for path, importer in list(sys.path_importer_cache.items()):
         if isinstance(importer, zipimport.zipimporter):
             del sys.path_importer_cache[path]
+    if gc.get_freeze_count() < len(sys.modules):
+        gc.collect()
+        gc.freeze()

@@ -170,6 +170,16 @@ def test_files_that_spark_reads_its_own_way_give_sparks_rows(spark, tmp_path):
     both_routes_agree(str(tmp_path / "julian"))
 
 
+@pytest.mark.parametrize(("budget", "jobs"), [(128, 1), (0.1, 2)])
+def test_a_small_table_comes_with_its_survey_only_within_the_budget(
+    spark, monkeypatch, budget, jobs
+):
+    table, fetch, fetched = random_categories(0, 2000), tasks.fetch, []
+    monkeypatch.setattr(tasks, "fetch", lambda frame: fetched.append(frame) or fetch(frame))
+    tree = fitted(spark.createDataFrame(table.to_pandas()), driverBudgetMB=budget)
+    assert (tree, len(fetched)) == (whole_form(fit_arrays(table, "y")), jobs)
+
+
 def test_renamed_columns_do_not_take_the_direct_route(spark, tmp_path):
     frame = frame_of(
         spark, pa.table({"a": list("xxyy"), "b": list("xyxy"), "y": list("0011")}), tmp_path
@@ -209,7 +219,7 @@ def test_an_interrupt_frees_the_cache(spark, monkeypatch):
     assert cached_count(spark) == before
 
 
-@pytest.mark.parametrize("budget", [0, 64])
+@pytest.mark.parametrize("budget", [0, 0.01])
 def test_input_that_changes_between_passes_is_refused(spark, tmp_path, monkeypatch, budget):
     frame = frame_of(spark, random_categories(0, 400), tmp_path)
     make_counter = arrow_counter.ArrowCounter.settled

@@ -1,0 +1,54 @@
+"""Strings reach Python, and return to the JVM, exactly as they were."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+from chispa import assert_df_equality
+from support.frames import frame_of
+
+from sparkid3 import ID3Classifier, InputError
+from sparkid3.spark.packing import split_joined
+
+AWKWARD = [None, "null", "", "a", "A", "a ", "\x00", "\xff", "\\", '"', "'", "${x}", "語", "😀"]
+
+
+def joined(columns):
+    cells = [column.cast(pa.binary()).fill_null(b"\xfe") for column in columns]
+    return pc.binary_join_element_wise(*cells, b"", b"\xff")
+
+
+@pytest.mark.parametrize("rows", [1, 300, 20_000])
+def test_joined_strings_split_back_into_their_columns(rows):
+    rng = np.random.default_rng(rows)
+    values = pa.array([*AWKWARD, *map(str, range(5000))])
+    columns = [values.take(rng.integers(0, size, rows)) for size in (1, 3, 14, 2, 5000, 4, 4, 9, 2)]
+    # Values that come late must not be lost to a plan made from the first rows.
+    columns.append(values.take(np.arange(rows) // 1000 * 200))
+    split = split_joined(joined(columns)[rows // 10 :], len(columns))
+    assert [c.dictionary_decode() for c in split] == [c[rows // 10 :] for c in columns]
+
+
+@pytest.mark.parametrize("damage", [b"\xff", b"\xc3"])
+def test_bytes_that_are_not_utf8_are_refused(damage):
+    cells = pa.array([b"a\xffb\xffc\xff"] * 9000 + [b"a\xffb" + damage + b"\xffc\xff"])
+    with pytest.raises(InputError, match="not UTF-8"):
+        split_joined(cells, 3)
+
+
+def test_transform_hands_back_known_unseen_and_null_strings(spark, tmp_path):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, len(AWKWARD), (11, 3000))
+    columns = {f"x{i}": pa.array(AWKWARD).take(c) for i, c in enumerate(codes)}
+    columns["many"] = pa.array(np.arange(3000) % 300).cast(pa.string())
+    table = pa.table({**columns, "label": rng.integers(0, 2, 3000), "row": np.arange(3000)})
+    classifier = ID3Classifier(textbook=True, excludeCols=["row"], leafCol="leaf")
+    model = classifier.fit(frame_of(spark, table, tmp_path / "a"))
+    assert len(model.tree.flat.used) > 8
+    for name, step, unseen in (("x1", 7, "new"), ("x9", 5, "NULL")):
+        changed = pc.if_else(np.arange(3000) % step == 0, unseen, table[name])
+        table = table.set_column(table.column_names.index(name), name, changed)
+    direct = frame_of(spark, table[:600], tmp_path / "b")
+    scored = model.transform(direct).orderBy("row")
+    assert_df_equality(scored.select(direct.columns), direct.orderBy("row"))
+    assert scored.collect() == model.transform(direct.where("true")).orderBy("row").collect()
