@@ -44,6 +44,10 @@ class ValueCounts:
     def is_counted(self) -> bool:
         return len(self.rows) > 0
 
+    @property
+    def rough_bytes(self) -> int:
+        return len(self.values) * (70 if self.values.dtype == object else 10) + 5 * len(self.code)
+
     def weight_by_code(self) -> np.ndarray:
         return np.bincount(self.code, self.weight, len(self.rows)).astype(np.int64)
 
@@ -146,8 +150,11 @@ def _regrouped(
 def _sortable_bits(numbers: np.ndarray) -> np.ndarray:
     """The doubles' bits as longs in the same order, less 1 so that shifting rounds up."""
     bits = numbers.astype(np.float64, copy=False).view(np.int64)
-    sign = bits >> 63
-    return ((bits & np.iinfo(np.int64).max) ^ sign) - sign - 1
+    keys, sign = bits & np.iinfo(np.int64).max, bits >> 63
+    keys ^= sign
+    keys -= sign
+    keys -= 1
+    return keys
 
 
 def _fine_bins(ascending: np.ndarray, shift: int) -> tuple[np.ndarray, int]:

@@ -27,12 +27,15 @@ from sparkid3.core.values import (
 )
 
 BLOCK_CELLS = 16_000_000
+SURVEY_BYTES = 128 << 20  # of the counts that one task sends
 _PROBE_ROWS = 2048
 
 
 def block_rows(n_columns: int) -> int:
     """Wide tables get larger blocks, since each column of each block has a fixed cost."""
-    return min(1 << 20, max(BLOCK_CELLS // n_columns, min(1 << 15, 4 * BLOCK_CELLS // n_columns)))
+    return min(
+        1 << 20, max(BLOCK_CELLS // n_columns, min(1 << 15, 3 * BLOCK_CELLS // 2 // n_columns))
+    )
 
 
 def in_blocks(tables: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
@@ -126,13 +129,16 @@ def weights_of(block: pa.Table, factor: float | None) -> np.ndarray | None:
 
 
 class BlockSurveyor:
-    """Adds up the value counts of one task's blocks. `specs` ends with the label's."""
+    """Adds up the value counts of one task's blocks. `specs` ends with the label's.
+
+    Only the first `n_columns` of the others are counted: as many as fit, and at least one.
+    """
 
     def __init__(self, specs: Sequence[ColumnSpec], weight_factor: float | None) -> None:
         self.specs, self.weight_factor = specs, weight_factor
         self.classes: dict[object, int] = {}  # in order of appearance
         self.parts: list[list[ValueCounts]] = [[] for _ in specs]
-        self.rows = self.rows_left_out = 0
+        self.n_columns, self.rows, self.rows_left_out = len(specs) - 1, 0, 0
 
     def add(self, block: pa.Table) -> None:
         rows, block = len(block), usable_rows(block, self.weight_factor is not None)
@@ -147,16 +153,20 @@ class BlockSurveyor:
         if len(self.classes) > MAX_CLASSES:
             return
         labels, weights = number.take(positions), weights_of(block, self.weight_factor)
-        columns = [*block.columns[: len(self.specs) - 1], block.column(-1)]
-        for spec, column, parts in zip(self.specs, columns, self.parts, strict=True):
+        size = 0
+        for i in range(-1, self.n_columns):
+            if size > SURVEY_BYTES and i > 0:
+                self.n_columns, self.parts[i:-1] = i, [[] for _ in self.parts[i:-1]]
+                break
+            spec, parts = self.specs[i], self.parts[i]
             if parts and not parts[-1].is_counted:
                 continue
-            parts.append(
-                count_column(column, spec, labels, weights, parts[0].shift if parts else 0)
-            )
+            shift = parts[0].shift if parts else 0
+            parts.append(count_column(block.column(i), spec, labels, weights, shift))
             # Adding up costs more than counting, so it waits until the parts take room.
             if len(parts) > 1 and sum(len(part.code) for part in parts[1:]) > self._room(parts):
                 parts[:] = [add_up(parts, spec.ordered)]
+            size += parts[0].rough_bytes
 
     def _room(self, parts: list[ValueCounts]) -> int:
         return max(len(parts[0].code), BLOCK_CELLS // 4 // len(self.specs))

@@ -22,6 +22,7 @@ from sparkid3.spark.tasks import Batches, Message, collect, emit, parallelism
 
 _MAX_FETCHED_BYTES = 512 << 20  # other filesystems hand over whole files
 _FILES_PER_TASK = 4  # with fewer, tasks share out row groups instead of files
+_PAGE_BY_PAGE = {"pre_buffer": False, "buffer_size": 1 << 16}  # or whole files stay in memory
 _REBASING = {
     "spark.sql.parquet.datetimeRebaseModeInRead": "legacy",
     "spark.sql.parquet.int96RebaseModeInRead": "legacy",
@@ -71,7 +72,7 @@ class _Reader:
         try:
             strings = [name for name in names if self.types[name] == pa.string()]
             with pq.ParquetFile(
-                file, read_dictionary=strings, coerce_int96_timestamp_unit="us"
+                file, read_dictionary=strings, coerce_int96_timestamp_unit="us", **_PAGE_BY_PAGE
             ) as parquet:
                 schema, rebased = parquet.schema_arrow, _is_rebased(parquet.metadata.metadata or {})
                 for name in names:

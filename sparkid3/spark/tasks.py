@@ -19,6 +19,7 @@ from sparkid3.spark.source import SourceMismatch
 
 Batches = Iterator[pa.RecordBatch]
 Message = tuple[int, Any]  # a key, and plain Python, numpy or Arrow data
+Task = Callable[[Batches], Iterable[Message]]
 
 _FAULT = -1  # the key of a message that carries an error to the driver
 _FAN_IN = 64
@@ -63,7 +64,7 @@ def local_frame(spark: SparkSession, rows: list[dict[str, Any]], schema: str) ->
     return spark.createDataFrame([tuple(row.values()) for row in rows], schema)  # Spark 3.5
 
 
-def emit(frame: DataFrame, task: Callable[[Batches], Iterable[Message]]) -> DataFrame:
+def emit(frame: DataFrame, task: Task) -> DataFrame:
     """Run `task` on each partition. Each message is one row, since the JVM charges per cell.
 
     A fault in the input travels on as a message, and is raised again where that is read. The user

@@ -6,7 +6,7 @@ import sys
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from types import TracebackType
 from typing import Self
@@ -51,13 +51,18 @@ class Work:
     ) -> None:
         if self._bar_shown:
             sys.stderr.write("\r\x1b[K")
+        # Spark may have died of the error, and failing to tidy up must not hide that.
+        with suppress(Exception) if error else nullcontext():
+            self._tidy_up(cancel=error is not None)
+
+    def _tidy_up(self, cancel: bool) -> None:
         if self._context:
-            if error:
+            if cancel:
                 self._context.cancelJobsWithTag(self._tag)
             self._context.setLocalProperty("spark.job.tags", self._tags)  # type: ignore[arg-type]
             self._context.setLocalProperty("spark.job.description", self._description)  # type: ignore[arg-type]
         else:
-            if error:
+            if cancel:
                 self.spark.interruptTag(self._tag)
             self.spark.removeTag(self._tag)
         while self._cached:

@@ -21,7 +21,7 @@ from support.trees import (
 
 from sparkid3 import ID3Classifier, InputError, rank_features, ranking, read_table, score_subset
 from sparkid3.core import counts
-from sparkid3.spark import arrow_counter, reading, tasks
+from sparkid3.spark import arrow_counter, blocks, reading, tasks
 
 
 def fitted(frame, **params):
@@ -178,6 +178,17 @@ def test_a_small_table_comes_with_its_survey_only_within_the_budget(
     monkeypatch.setattr(tasks, "fetch", lambda frame: fetched.append(frame) or fetch(frame))
     tree = fitted(spark.createDataFrame(table.to_pandas()), driverBudgetMB=budget)
     assert (tree, len(fetched)) == (whole_form(fit_arrays(table, "y")), jobs)
+
+
+def test_a_survey_too_large_for_one_pass_gives_the_same_results(spark, tmp_path, monkeypatch):
+    table, passes, fetch = random_mixed(5, 900), [], tasks.fetch
+    direct = frame_of(spark, table, tmp_path, parts=3)
+    expected, tree = ranking(direct, "y"), whole_form(fit_arrays(table, "y", max_depth=3))
+    monkeypatch.setattr(blocks, "SURVEY_BYTES", 4000)
+    monkeypatch.setattr(tasks, "fetch", lambda frame: passes.append(frame) or fetch(frame))
+    assert ranking(direct.where("true"), "y") == expected
+    assert len(passes) > 2
+    assert fitted(direct, maxDepth=3) == tree
 
 
 def test_renamed_columns_do_not_take_the_direct_route(spark, tmp_path):
