@@ -29,6 +29,7 @@ def _arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS), help="sections to run")
     add("--rows", type=int, default=5_000_000, help="of the main table; the others follow")
+    add("--seed", type=int, default=1, help="of the tables for speed and numeric")
     add("--work", type=Path, default=Path("build/bench"), help="for tables and results")
     add("--data", type=Path, help="a folder of public data sets, for accuracy and process")
     add("--table", type=Path, help="your own Parquet table of strings with a `label`, for speed")
@@ -60,6 +61,7 @@ def main() -> None:
         "machine": {"cores": os.cpu_count(), "system": platform.platform()},
         "versions": {name: version(name) for name in ("sparkid3", "pyspark", "pyarrow", "numpy")},
         "rows": args.rows,
+        "seed": args.seed,
     }
     for section in args.only:
         part = args.work / f"{section}.json"

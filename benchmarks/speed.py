@@ -6,7 +6,9 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from statistics import median
 
 import pyarrow as pa
 import pyarrow.csv
@@ -23,6 +25,8 @@ PEER_MEMORY = "10g"  # MLlib's cache fits in memory; the scale section runs ours
 HOLDOUT_ROWS = 400_000
 FILTER = "label != 'no such class'"
 
+Reader = Callable[[], DataFrame]
+
 
 def _warm_session(folder: Path) -> SparkSession:
     spark = start_spark(PEER_MEMORY)
@@ -35,11 +39,7 @@ def _warm_session(folder: Path) -> SparkSession:
 
 
 def _train(
-    work: str,
-    ours: Callable[[], DataFrame],
-    theirs: Callable[[], DataFrame],
-    holdout: DataFrame,
-    models: list | None = None,
+    work: str, ours: Reader, theirs: Reader, holdout: DataFrame, models: list | None = None
 ) -> Record:
     model, seconds = timed(lambda: ID3Classifier().fit(ours()))
     peer, peer_seconds = timed(lambda: mllib.train(theirs()))
@@ -61,7 +61,7 @@ def _train_on_shape(spark: SparkSession, work: str, folder: Path, shape: Shape) 
 
 
 def main_paths(args: Namespace) -> Iterator[Record]:
-    spark, shape = _warm_session(args.work), Shape(rows=args.rows)
+    spark, shape = _warm_session(args.work), Shape(rows=args.rows, seed=args.seed)
     path = str(args.table or parquet_table(args.work, shape))
     holdout = spark.read.parquet(str(args.holdout or parquet_table(args.work, shape, HOLDOUT_ROWS)))
     models: list = []
@@ -81,11 +81,11 @@ def main_paths(args: Namespace) -> Iterator[Record]:
     for work, frame in (("rank from a Parquet path", direct), ("rank any DataFrame", filtered)):
         ours = median_of(3, lambda frame=frame: rank_features(frame(), "label").collect())[1]
         yield compared(work, ours, peer)
-    yield from _predict(args.work, path, plain(), *models)
+    yield from _predict(args.work, path, direct, filtered, *models)
+    # The filter keeps every row, so MLlib's time without it is a fair stand-in.
+    _, ours = timed(lambda: ID3Classifier().fit(filtered()))
+    yield compared("train from any DataFrame", ours, first["peer_s"])
     if not args.table:
-        # The filter keeps every row, so MLlib's time without it is a fair stand-in.
-        _, ours = timed(lambda: ID3Classifier().fit(filtered()))
-        yield compared("train from any DataFrame", ours, first["peer_s"])
         text = str(csv_copy(Path(path), args.work))
         readers = (lambda: read_table(spark, text), lambda: spark.read.csv(text, header=True))
         yield _train("train from CSV", *readers, holdout)
@@ -94,30 +94,35 @@ def main_paths(args: Namespace) -> Iterator[Record]:
         yield compared("fit on 1,000 rows", ours, median_of(5, lambda: mllib.train(small))[1])
 
 
-def _predict(folder: Path, path: str, frame: DataFrame, model, peer) -> Iterator[Record]:
-    def write(scored: DataFrame, *kept: str) -> None:
-        output = scored.select(*kept, "prediction", "probability")
-        output.write.mode("overwrite").parquet(str(folder / "predictions"))
+def _predict(
+    folder: Path, path: str, direct: Reader, filtered: Reader, model, peer
+) -> Iterator[Record]:
+    def seconds(transformer, read: Reader, kept: list[str]) -> float:
+        def write() -> None:
+            output = transformer.transform(read()).select(*kept, "prediction", "probability")
+            output.write.mode("overwrite").parquet(str(folder / "predictions"))
 
-    saved, output = str(folder / "model"), str(folder / "predicted")
+        return timed(write)[1]
+
+    saved, output, names = str(folder / "model"), str(folder / "predicted"), direct().columns
+    peers = {"all columns": seconds(peer, direct, names), "predictions": seconds(peer, direct, [])}
     model.write().overwrite().save(saved)
-    peer_all = timed(lambda: write(peer.transform(frame), *frame.columns))[1]
     arguments = ["predict", path, "--model", saved, "--output", output, "--overwrite"]
     with redirect_stdout(sys.stderr):
         status, ours = timed(lambda: command(arguments))
     assert status == 0
-    yield compared("predict command, all columns to Parquet", ours, peer_all)
-    ours = timed(
-        lambda: write(model.transform(read_table(frame.sparkSession, path)), *frame.columns)
-    )[1]
-    yield compared("transform, all columns to Parquet", ours, peer_all)
-    ours = timed(lambda: write(model.transform(read_table(frame.sparkSession, path))))[1]
-    peer_only = timed(lambda: write(peer.transform(frame)))[1]
-    yield compared("transform, predictions to Parquet", ours, peer_only)
+    yield compared("predict command, all columns to Parquet", ours, peers["all columns"])
+    for source, read in (("a Parquet path", direct), ("any DataFrame", filtered)):
+        for what, kept in (("all columns", names), ("predictions", [])):
+            work = f"transform of {source}, {what} to Parquet"
+            yield compared(work, seconds(model, read, kept), peers[what])
+    copy = direct().write.mode("overwrite")
+    work = "Spark's plain copy of the table, with no model"
+    yield compared(work, timed(lambda: copy.parquet(str(folder / "copy")))[1], peers["all columns"])
 
 
 def half_numeric(args: Namespace) -> Iterator[Record]:
-    shape = Shape(rows=args.rows, numeric=0.5)
+    shape = Shape(rows=args.rows, seed=args.seed, numeric=0.5)
     yield _train_on_shape(_warm_session(args.work), "train, half numeric", args.work, shape)
 
 
@@ -146,11 +151,10 @@ def whole_process(args: Namespace) -> Iterator[Record]:
     jobs = (
         [ROOT / "jobs" / "train.py", data, *options],
         [ROOT / "benchmarks" / "mllib.py", data, label, args.work / "small-peer"],
+        [ROOT / "benchmarks" / "bare_job.py"],
     )
-    ours, peer = (
-        median_of(3, lambda job=job: subprocess.run(submit + job, check=True, capture_output=True))[
-            1
-        ]
-        for job in jobs
-    )
-    yield compared(f"whole spark-submit process on {data.name}", ours, peer)
+    run = partial(subprocess.run, check=True, capture_output=True)
+    # Taking turns spreads the machine's slow spells over all three.
+    rounds = [[timed(partial(run, submit + job))[1] for job in jobs] for _ in range(3)]
+    ours, peer, bare = map(median, zip(*rounds, strict=True))
+    yield compared(f"whole spark-submit process on {data.name}", ours, peer, bare_job_s=bare)
