@@ -23,7 +23,7 @@ from sparkid3.core.errors import InputError
 from sparkid3.core.routing import Router
 from sparkid3.core.survey import ColumnSpec
 from sparkid3.core.tree import FlatTree
-from sparkid3.spark.blocks import in_blocks, stored_array
+from sparkid3.spark.blocks import BLOCK_CELLS, in_blocks, stored_array
 from sparkid3.spark.carrying import Carrier
 from sparkid3.spark.coding import Coder, input_specs
 from sparkid3.spark.columns import arrow_type, by_position, kind_of, stored_columns
@@ -96,6 +96,7 @@ class Scored:
         # pandas would turn longs into doubles where there are nulls, so they travel as text.
         joined = [i for i, spec in enumerate(specs) if spec.kind not in ("double", "float")]
         doubles = [i for i in range(len(specs)) if i not in joined]
+        batch_rows = BATCH_CELLS // (len(specs) + len(self.fields))
 
         def as_table(batch: tuple[pd.Series, ...] | pd.Series) -> pa.Table:
             cells, *numbers = batch if isinstance(batch, tuple) else (batch,)
@@ -103,7 +104,7 @@ class Scored:
             return pa.table(columns, names=["cell", *map(str, doubles)])
 
         def predict(batches: Iterator[tuple[pd.Series, ...]]) -> Iterator[pd.DataFrame]:
-            for table in in_blocks(map(as_table, batches), BATCH_CELLS // (len(specs) + 10)):
+            for table in in_blocks(map(as_table, batches), batch_rows):
                 columns = dict(zip(doubles, table.columns[1:], strict=True))
                 split = split_joined(table["cell"].combine_chunks(), len(joined)) if joined else []
                 for i, text in zip(joined, split, strict=True):
@@ -188,10 +189,12 @@ class _Tables:
         self.read, self.names, self.predictor = source.read, names, predictor
 
     def __call__(self, batches: Batches) -> Iterator[pa.Table]:
-        for table in filter(len, self.read(batches, self.names)):
-            inputs = [stored_array(table[spec.name], spec.kind) for spec in self.predictor.specs]
-            own = {f"c{i}": table[name] for i, name in enumerate(self.names)}
-            yield pa.table(own | self.predictor(inputs, len(table)))
+        most = BLOCK_CELLS // len(self.predictor.probabilities)  # each class adds a column
+        for whole in self.read(batches, self.names):
+            for table in (whole[start : start + most] for start in range(0, len(whole), most)):
+                inputs = [stored_array(table[s.name], s.kind) for s in self.predictor.specs]
+                own = {f"c{i}": table[name] for i, name in enumerate(self.names)}
+                yield pa.table(own | self.predictor(inputs, len(table)))
 
 
 def _whole_source(

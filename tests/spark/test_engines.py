@@ -22,6 +22,7 @@ from support.trees import (
 from sparkid3 import ID3Classifier, InputError, rank_features, ranking, read_table, score_subset
 from sparkid3.core import counts
 from sparkid3.spark import arrow_counter, blocks, reading, tasks
+from sparkid3.spark.work import Work
 
 
 def fitted(frame, **params):
@@ -228,6 +229,20 @@ def test_an_interrupt_frees_the_cache(spark, monkeypatch):
             textbook=True,
         )
     assert cached_count(spark) == before
+
+
+def test_failing_to_tidy_up_does_not_hide_the_first_error(spark, monkeypatch):
+    tidy_up = Work._tidy_up
+
+    def on_a_dead_session(work, cancel):
+        tidy_up(work, cancel)
+        raise RuntimeError("stopped")
+
+    monkeypatch.setattr(Work, "_tidy_up", on_a_dead_session)
+    with pytest.raises(MemoryError), Work(spark, "train"):
+        raise MemoryError
+    with pytest.raises(RuntimeError, match="stopped"), Work(spark, "train"):
+        pass
 
 
 @pytest.mark.parametrize("budget", [0, 0.01])

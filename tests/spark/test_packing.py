@@ -8,6 +8,7 @@ from chispa import assert_df_equality
 from support.frames import frame_of
 
 from sparkid3 import ID3Classifier, InputError
+from sparkid3.spark import prediction
 from sparkid3.spark.packing import split_joined
 
 AWKWARD = [None, "null", "", "a", "A", "a ", "\x00", "\xff", "\\", '"', "'", "${x}", "語", "😀"]
@@ -36,7 +37,8 @@ def test_bytes_that_are_not_utf8_are_refused(damage):
         split_joined(cells, 3)
 
 
-def test_transform_hands_back_known_unseen_and_null_strings(spark, tmp_path):
+def test_transform_hands_back_known_unseen_and_null_strings(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr(prediction, "BLOCK_CELLS", 250)
     rng = np.random.default_rng(0)
     codes = rng.integers(0, len(AWKWARD), (11, 3000))
     columns = {f"x{i}": pa.array(AWKWARD).take(c) for i, c in enumerate(codes)}
