@@ -5,7 +5,7 @@ from pyspark.sql import DataFrame
 
 from sparkid3.core.errors import InputError
 from sparkid3.spark.columns import by_position
-from sparkid3.spark.tasks import is_connect
+from sparkid3.spark.connect import is_connect
 
 _TICKETS = 2**40
 

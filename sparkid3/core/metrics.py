@@ -14,7 +14,7 @@ _LIFT_SHARE = 0.1
 
 
 @dataclass(frozen=True)
-class Scored:
+class ScoreCounts:
     """What the probabilities add. The arrays hold, for each score of the positive class, rows."""
 
     log_loss_total: float
@@ -78,7 +78,7 @@ class Evaluation(Displayed):
 
 
 def evaluate_counts(
-    labels: Sequence[Any], confusion: np.ndarray, positive: int | None, scored: Scored | None
+    labels: Sequence[Any], confusion: np.ndarray, positive: int | None, scored: ScoreCounts | None
 ) -> Evaluation:
     actual, predicted, right = confusion.sum(axis=1), confusion.sum(axis=0), np.diag(confusion)
     precision, recall = right / np.maximum(predicted, 1e-300), right / np.maximum(actual, 1e-300)
@@ -105,7 +105,7 @@ def evaluate_counts(
     )
 
 
-def _curve_figures(scored: Scored) -> tuple[float | None, float | None, float | None]:
+def _curve_figures(scored: ScoreCounts) -> tuple[float | None, float | None, float | None]:
     _, group = np.unique(-scored.scores, return_inverse=True)
     hits, misses = (
         np.append(0, np.cumsum(np.bincount(group, rows)))
@@ -131,5 +131,7 @@ def evaluate_tallies(
     np.add.at(confusion.T, np.concatenate([tree.prediction for tree, _ in tested]), tallies)
     loss = -(tallies * np.log(np.maximum(probabilities, LEAST_PROBABILITY))).sum()
     hits = tallies[:, positive or 0]
-    scored = Scored(float(loss), probabilities[:, positive or 0], hits, tallies.sum(axis=1) - hits)
+    scored = ScoreCounts(
+        float(loss), probabilities[:, positive or 0], hits, tallies.sum(axis=1) - hits
+    )
     return evaluate_counts(labels, confusion, positive, scored)

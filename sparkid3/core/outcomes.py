@@ -8,7 +8,7 @@ import numpy as np
 from sparkid3.core.deciding import class_index, positive_class
 from sparkid3.core.features import NUMBER_KINDS, Feature, Kind, python_value, stored_dtype
 from sparkid3.core.matching import Matcher
-from sparkid3.core.metrics import Evaluation, Scored, evaluate_counts
+from sparkid3.core.metrics import Evaluation, ScoreCounts, evaluate_counts
 from sparkid3.core.survey import ColumnSpec
 from sparkid3.core.values import MAX_CLASSES
 
@@ -56,7 +56,7 @@ class Outcomes:
         totals = self.confusion.sum(axis=1)[: len(self.known.values)]
         return self.described.get("positive", positive_class(self.known, None, totals))
 
-    def evaluation(self, positive: int | None, scored: Scored | None) -> Evaluation:
+    def evaluation(self, positive: int | None, scored: ScoreCounts | None) -> Evaluation:
         shown = np.flatnonzero(self.present | (np.arange(len(self.labels)) == positive)).tolist()
         return evaluate_counts(
             [self.labels[i] for i in shown],

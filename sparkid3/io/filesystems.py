@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sparkid3.core.errors import InputError
+from sparkid3.spark.connect import is_connect
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -126,7 +127,7 @@ Files = LocalFiles | HadoopFiles
 
 
 def has_gateway(spark: SparkSession | None) -> bool:
-    return spark is not None and not type(spark).__module__.startswith("pyspark.sql.connect")
+    return spark is not None and not is_connect(spark)
 
 
 def files_at(spark: SparkSession | None, path: str) -> Files:

@@ -4,7 +4,7 @@ from sparkid3.core.errors import InputError
 from sparkid3.core.features import Kind
 from sparkid3.io.columns import TextColumn
 from sparkid3.io.options import ReadOptions
-from sparkid3.io.survey import DATE_ORDERS, DECIMALS, MOST_SPELLINGS, Survey
+from sparkid3.io.survey import DATE_ORDERS, DECIMALS, MOST_SPELLINGS, ColumnSurvey
 
 _AS_CATEGORY = "name it in --categorical-cols (text_cols=) to keep it as a category"
 _MEANINGS = {
@@ -18,7 +18,9 @@ _MEANINGS = {
 class Inference:
     """Decides column by column; a column that could go either way follows the table's others."""
 
-    def __init__(self, typed: dict[str, Survey], options: ReadOptions, separator: str) -> None:
+    def __init__(
+        self, typed: dict[str, ColumnSurvey], options: ReadOptions, separator: str
+    ) -> None:
         self.notes: list[str] = []
         self._separator = separator
         self._decimals = (options.decimal,) if options.decimal else DECIMALS
@@ -26,7 +28,7 @@ class Inference:
         fitting = [self._fitting(survey) for survey in typed.values()]
         self._proven = {readings[0] for readings in fitting if len(readings) == 1}
 
-    def typed_column(self, name: str, survey: Survey) -> TextColumn:
+    def typed_column(self, name: str, survey: ColumnSurvey) -> TextColumn:
         readings = self._fitting(survey)
         if not readings:
             self._check_strays(name, survey)
@@ -39,7 +41,7 @@ class Inference:
             self.notes.append(f"Column {name!r} is read with {_MEANINGS[reading]}.")
         return TextColumn(name, _kind(name, survey, reading), reading)
 
-    def category(self, name: str, survey: Survey) -> TextColumn:
+    def category(self, name: str, survey: ColumnSurvey) -> TextColumn:
         if clash := survey["clash"]:
             raise InputError(
                 f"Column {name!r} holds {clash[0]!r} and {clash[1]!r}, which may be one value or "
@@ -58,14 +60,14 @@ class Inference:
             )
         return TextColumn(name, respell=respell, all_missing=not survey["rows"]["filled"])
 
-    def _fitting(self, survey: Survey) -> list[str]:
+    def _fitting(self, survey: ColumnSurvey) -> list[str]:
         """The readings that fit every cell."""
         rows = survey["rows"]
         if rows["filled"] == rows["gap"] or rows["code"]:
             return []
         return [r for r in ("boolean", *self._decimals, *self._orders) if not rows[f"not {r}"]]
 
-    def _choose(self, name: str, survey: Survey, readings: list[str]) -> str:
+    def _choose(self, name: str, survey: ColumnSurvey, readings: list[str]) -> str:
         example = _doubt(survey, readings[0])
         if len(readings) == 1 or example is None:
             return readings[0]
@@ -83,7 +85,7 @@ class Inference:
             f"or {_MEANINGS[readings[1]]}, and nothing in the table decides it. Pass {option}."
         )
 
-    def _check_strays(self, name: str, survey: Survey) -> None:
+    def _check_strays(self, name: str, survey: ColumnSurvey) -> None:
         """Stop at a few odd cells among numbers or dates; remark on more."""
         rows, examples = survey["rows"], survey["examples"]
         values = rows["filled"] - rows["gap"]
@@ -111,12 +113,12 @@ class Inference:
             )
 
 
-def _doubt(survey: Survey, reading: str) -> str | None:
+def _doubt(survey: ColumnSurvey, reading: str) -> str | None:
     """A text whose value differs between this reading and its rival."""
     return survey["examples"].get("either decimal" if reading in DECIMALS else "either order")
 
 
-def _kind(name: str, survey: Survey, reading: str) -> Kind:
+def _kind(name: str, survey: ColumnSurvey, reading: str) -> Kind:
     rows, examples = survey["rows"], survey["examples"]
     if reading == "boolean":
         return "boolean"

@@ -21,7 +21,7 @@ _TASK_BYTES = 128 << 20
 
 
 @dataclass(frozen=True)
-class Work:
+class Workload:
     """A frame with one partition for each task, and how a task finds its pieces in it."""
 
     frame: DataFrame
@@ -43,7 +43,7 @@ class LocalText:
         if self._size <= SMALL_BYTES:
             self.small = [replace(f, content=Path(f.path).read_bytes()) for f in self._files]
 
-    def work(self, encoding: str, split: bool) -> Work:
+    def work(self, encoding: str, split: bool) -> Workload:
         pieces = self._files
         if split and is_splittable(encoding):
             pieces = [piece for file in self._files for piece in byte_ranges(file)]
@@ -70,17 +70,17 @@ class HadoopText:
         self.first = Piece(name, size, content=bytes(content))
         self.small = [self.first] if not several and size <= SMALL_BYTES else []
 
-    def work(self, encoding: str, split: bool) -> Work:
-        return Work(self._files.select("path", "content"), _fetched_pieces)
+    def work(self, encoding: str, split: bool) -> Workload:
+        return Workload(self._files.select("path", "content"), _fetched_pieces)
 
 
-def listed_work(spark: SparkSession, pieces: list[Piece], tasks: int) -> Work:
+def listed_work(spark: SparkSession, pieces: list[Piece], tasks: int) -> Workload:
     def pieces_of(batches: Batches) -> Iterator[Piece]:
         for batch in batches:
             for task in batch["id"].to_pylist():
                 yield from pieces[task * len(pieces) // tasks : (task + 1) * len(pieces) // tasks]
 
-    return Work(spark.range(0, tasks, 1, tasks), pieces_of)
+    return Workload(spark.range(0, tasks, 1, tasks), pieces_of)
 
 
 def byte_ranges(file: Piece, size: int = BLOCK_BYTES) -> list[Piece]:

@@ -14,7 +14,7 @@ from sparkid3.io.inference import Inference
 from sparkid3.io.options import ReadOptions
 from sparkid3.io.pieces import Piece
 from sparkid3.io.rows import TOTALS, Layout, SplitInsideCell, read_cells
-from sparkid3.io.survey import Survey, Tallies, conclude, merge, survey_tallies, tally
+from sparkid3.io.survey import ColumnSurvey, Tallies, conclude, merge, survey_tallies, tally
 
 # A finding is a column's position with its survey, or one of these keys with what it stands for.
 # A fault is a finding rather than an error, since a split inside a cell makes it void.
@@ -45,7 +45,7 @@ class Scan:
         return cls(layout, options, examined, examined - named(options.text_cols))
 
     def survey(self, pieces: Iterable[Piece]) -> Iterator[Finding]:
-        surveys: dict[int, Survey] = {}
+        surveys: dict[int, ColumnSurvey] = {}
         counts: Counter = Counter()
         try:
             for tallies in self._tallies(pieces, counts):

@@ -20,7 +20,7 @@ from sparkid3.core.features import LetterCase, case_may_matter
 from sparkid3.io import readings
 from sparkid3.io.readings import mask, matches
 
-Survey = dict[str, Any]
+ColumnSurvey = dict[str, Any]
 Tallies = tuple[pa.Table, ...]
 
 # Ids and free text pass these, and their values then go nowhere.
@@ -42,13 +42,17 @@ def tally(cells: pa.DictionaryArray) -> pa.Table:
 
 def survey_tallies(
     tallies: Tallies, markers: tuple[str, ...], typed: bool, spelled: bool
-) -> Survey:
+) -> ColumnSurvey:
     totals = _add_up(pa.concat_tables(tallies)) if len(tallies) > 1 else tallies[0]
     texts = readings.tidy(totals["text"].combine_chunks(), markers)
     rows = totals["rows"].to_numpy()
     present = mask(texts.is_valid())
     texts, rows = texts.filter(present), rows[present]
-    survey: Survey = {"rows": Counter(filled=int(rows.sum())), "examples": {}, "spellings": None}
+    survey: ColumnSurvey = {
+        "rows": Counter(filled=int(rows.sum())),
+        "examples": {},
+        "spellings": None,
+    }
     if spelled:
         survey["spellings"] = _within_budget(pa.table({"text": texts, "rows": rows}))
     for fact, holds in _facts(texts) if typed else ():
@@ -58,7 +62,7 @@ def survey_tallies(
     return survey
 
 
-def merge(left: Survey, right: Survey) -> Survey:
+def merge(left: ColumnSurvey, right: ColumnSurvey) -> ColumnSurvey:
     examples = dict(left["examples"])
     for fact, text in right["examples"].items():
         examples[fact] = min(text, examples.get(fact, text))
@@ -67,7 +71,7 @@ def merge(left: Survey, right: Survey) -> Survey:
     return {"rows": left["rows"] + right["rows"], "examples": examples, "spellings": spellings}
 
 
-def conclude(survey: Survey, rule: LetterCase) -> Survey:
+def conclude(survey: ColumnSurvey, rule: LetterCase) -> ColumnSurvey:
     """Replace the spellings with what the driver needs of them.
 
     That is `distinct` (None past the budget), `respell` (each rarer spelling to the commonest)

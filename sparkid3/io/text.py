@@ -11,7 +11,7 @@ from pyspark.sql import types as T
 from sparkid3.core.features import ALL_MISSING_KEY, LETTER_CASE_KEY
 from sparkid3.io.columns import TextColumn
 from sparkid3.io.dialect import detect_layout
-from sparkid3.io.listing import HadoopText, LocalText, Work, listed_work
+from sparkid3.io.listing import HadoopText, LocalText, Workload, listed_work
 from sparkid3.io.options import ReadOptions
 from sparkid3.io.rows import partition_values
 from sparkid3.io.scan import SPLIT_INSIDE_CELL, Scan
@@ -60,7 +60,7 @@ def open_text(
     return _frame(scan, work, columns, bool(files.small)), notes + column_notes, originals
 
 
-def _survey(scan: Scan, work: Work) -> dict[int, Any]:
+def _survey(scan: Scan, work: Workload) -> dict[int, Any]:
     pieces = work.pieces
     partial = emit(work.frame, lambda batches: scan.survey(pieces(batches)))
     # Spellings are merged on executors, so that the driver never holds a column's values.
@@ -68,7 +68,7 @@ def _survey(scan: Scan, work: Work) -> dict[int, Any]:
     return dict(collect(emit(by_column, lambda batches: scan.combine(messages(batches)))))
 
 
-def _frame(scan: Scan, work: Work, columns: dict[str, TextColumn], small: bool) -> DataFrame:
+def _frame(scan: Scan, work: Workload, columns: dict[str, TextColumn], small: bool) -> DataFrame:
     pieces = work.pieces
 
     def read(batches: Batches, names: Sequence[str]) -> Iterator[pa.Table]:

@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from sparkid3.core.errors import InputError
-from sparkid3.core.metrics import LEAST_PROBABILITY, Scored
+from sparkid3.core.metrics import LEAST_PROBABILITY, ScoreCounts
 from sparkid3.core.outcomes import Outcome
 from sparkid3.core.values import MAX_CLASSES
 from sparkid3.spark.columns import ColumnPlan, by_position, stored_columns
@@ -40,7 +40,7 @@ def count_outcomes(rows: DataFrame) -> list[Outcome]:
     return [tuple(row) for row in found]
 
 
-def count_scores(rows: DataFrame, places: dict[Any, int], positive: int) -> Scored:
+def count_scores(rows: DataFrame, places: dict[Any, int], positive: int) -> ScoreCounts:
     """`places` and `positive` are positions in the probability vector; -1 is none."""
     place = F.create_map(*(F.lit(item) for pair in places.items() for item in pair))
     rows = rows.select(
@@ -62,4 +62,4 @@ def count_scores(rows: DataFrame, places: dict[Any, int], positive: int) -> Scor
         if len(found) <= _MAX_SCORES + 1:
             break
     scores, positives, negatives, losses = np.array(sorted(found)).T
-    return Scored(float(losses.sum()), scores, positives, negatives)
+    return ScoreCounts(float(losses.sum()), scores, positives, negatives)

@@ -42,11 +42,11 @@ _BITS = (
 )
 
 
-def field_of(spec: ColumnSpec) -> str:
+def _field_of(spec: ColumnSpec) -> str:
     return _FIELDS[stored_dtype(spec.kind).kind]
 
 
-def cell_sql(column: int, field: str, value: str) -> str:
+def _cell_sql(column: int, field: str, value: str) -> str:
     """SQL for one element of a row's long form: the column's number, and its value by type."""
     cells = (
         f"'{name}', {value if name == field else f'cast(null as {sql_type})'}"
@@ -61,7 +61,7 @@ def stored_frame(frame: DataFrame, plan: ColumnPlan, weight_factor: float | None
     names = [*(f"c{i}" for i in range(len(plan.candidates))), "y"]
     columns = [
         f"nanvl({sql}, null) + 0.0d as {name}"
-        if field_of(spec) == "fraction"
+        if _field_of(spec) == "fraction"
         else f"{sql} as {name}"
         for spec, sql, name in zip(specs, stored_columns(frame, specs), names, strict=True)
     ]
@@ -103,7 +103,7 @@ def _count_columns(
     classes: np.ndarray,
     finish: Finisher,
 ) -> list[ValueCounts]:
-    cells = ", ".join(cell_sql(i, field_of(spec), f"c{i}") for i, spec in enumerate(specs))
+    cells = ", ".join(_cell_sql(i, _field_of(spec), f"c{i}") for i, spec in enumerate(specs))
     long_form = stored.selectExpr(f"inline(array({cells}))", "y", "w")
     counts = work.cache(
         long_form.groupBy("column", *_SQL_TYPES, "y").agg(
@@ -188,7 +188,7 @@ def _value_counts(
     cells: pa.Table, spec: ColumnSpec, classes: np.ndarray, shift: int
 ) -> ValueCounts:
     """Each cell is given a value of its own, and `add_up` joins those that are equal."""
-    column = cells[field_of(spec)]
+    column = cells[_field_of(spec)]
     present = column.is_valid().to_numpy()
     dtype = np.int64 if spec.kind == "string" else stored_dtype(spec.kind)
     values = column.drop_null().to_numpy().astype(dtype)

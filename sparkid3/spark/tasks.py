@@ -15,6 +15,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from sparkid3.core.errors import InputError
+from sparkid3.spark.connect import is_connect
 from sparkid3.spark.source import SourceMismatch
 
 Batches = Iterator[pa.RecordBatch]
@@ -27,10 +28,6 @@ _FAN_IN = 64
 # Executors get our functions by value, so they need not have the package. Such functions import
 # at the top of their module, and never send back instances of our classes.
 cloudpickle.register_pickle_by_value(sys.modules["sparkid3"])
-
-
-def is_connect(spark: SparkSession) -> bool:
-    return type(spark).__module__.startswith("pyspark.sql.connect")
 
 
 def parallelism(spark: SparkSession) -> int:

@@ -15,7 +15,8 @@ from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
 from sparkid3.core.display import printable
-from sparkid3.spark.tasks import is_connect, parallelism
+from sparkid3.spark.connect import is_connect
+from sparkid3.spark.tasks import parallelism
 
 _log = logging.getLogger("sparkid3")
 _QUIET_SECONDS = 1.5  # work shorter than this reports nothing

@@ -7,7 +7,7 @@ from sparkid3.io.dialect import detect_layout
 from sparkid3.io.options import ReadOptions
 from sparkid3.io.pieces import Piece
 from sparkid3.io.scan import Scan
-from sparkid3.spark.tasks import is_connect
+from sparkid3.spark.connect import is_connect
 
 
 @dataclass

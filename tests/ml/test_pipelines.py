@@ -17,7 +17,7 @@ from support.frames import cached_count, frame_of, write_parts
 from support.trees import random_categories, words
 
 from sparkid3 import ID3Classifier, ID3Evaluator, InfoGainSelector, InputError
-from sparkid3.spark.tasks import is_connect
+from sparkid3.spark.connect import is_connect
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from sparkid3 import read_table
-from sparkid3.spark.tasks import is_connect
+from sparkid3.spark.connect import is_connect
 
 
 def write_parts(table, folder, parts=2, **options):
