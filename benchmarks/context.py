@@ -51,6 +51,7 @@ def others(args: Namespace) -> Iterator[Record]:
     spark = start_spark(PEER_MEMORY)
     small = parquet_table(args.work, Shape(rows=args.rows // 100))
     for engine in ("arrow", "sql"):
+        ID3Classifier(engine=engine, maxDepth=2).fit(read_table(spark, small))  # warms the session
         for table, rows, depth in ((small, args.rows // 100, None), (path, args.rows, SQL_DEPTH)):
             classifier = ID3Classifier(engine=engine, maxDepth=depth)
             _, seconds = timed(lambda c=classifier, t=table: c.fit(read_table(spark, t)))
