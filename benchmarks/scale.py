@@ -51,7 +51,7 @@ def _stages(spark: SparkSession) -> list[Record]:
 def _by_level(stages: list[Record], finished: float) -> Record:
     """Spark's own figures for each level's jobs, which it knows by their description.
 
-    A level's driver time runs from its last stage's end to the next level's first stage.
+    A level's driver time is the gaps that follow its stages, in which none was running.
     """
 
     def moment(text: str) -> float:

@@ -3,8 +3,6 @@
 from dataclasses import asdict
 from functools import partial
 
-from pyspark.sql import functions as F
-
 from sparkid3.cli.commands import DECIDING, NAMING
 from sparkid3.cli.data import check_data, open_to_apply
 from sparkid3.cli.job import CheckFailed, Job
@@ -50,10 +48,11 @@ def write_predictions(job: Job, table: Table, model: ID3Model, any_rows: bool) -
     if prefix := model.value("probabilityCol"):
         added += [(name, f"p{k}") for k, name in enumerate(probability_names(prefix, flat.label))]
     added.append((model.value("leafCol"), "leaf"))
-    scored.appended([(name, F.col(own)) for name, own in added])  # refuses names that clash
+    added = [(name, source) for name, source in added if name]
+    scored.check_new_names(name for name, _ in added)
     own = {name: f"c{i}" for i, name in enumerate(frame.columns)}
     kept = {name: own[source] for name, source in table.originals.items()} or own
-    columns = kept | {name: source for name, source in added if name}
+    columns = kept | dict(added)
     directly = partial(scored.write_parquet, columns) if scored.source and any_rows else None
     publish_table(job, scored.rows.select(*columns.values()).toDF(*columns), directly)
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -75,17 +75,20 @@ class Scored:
         kind = _LABEL_TYPES.get(tree.label.kind, tree.label.kind)
         self.rows = scored.withColumn("label", labels[F.col("class")].cast(kind))
 
-    def appended(self, columns: Sequence[tuple[str, Column]]) -> DataFrame:
-        """The frame with these columns over `rows` added, but for those with an empty name."""
-        columns = [(name, column) for name, column in columns if name]
+    def check_new_names(self, names: Iterable[str]) -> None:
         taken = {name.lower() for name in self.frame.columns}
-        for name, _ in columns:
+        for name in names:
             if name.lower() in taken:
                 raise InputError(
                     f"The output column {name!r} already exists. Drop or rename that column, or "
                     "give the output another name (predictionCol, probabilityCol and so on)."
                 )
             taken.add(name.lower())
+
+    def appended(self, columns: Sequence[tuple[str, Column]]) -> DataFrame:
+        """The frame with these columns over `rows` added, but for those with an empty name."""
+        columns = [(name, column) for name, column in columns if name]
+        self.check_new_names(name for name, _ in columns)
         own = self.rows.columns[: len(self.frame.columns)]
         selected = self.rows.select(*own, *(column for _, column in columns))
         return selected.toDF(*self.frame.columns, *(name for name, _ in columns))
@@ -147,9 +150,8 @@ class Scored:
         carrier = Carrier(own + self.fields, values)
 
         def for_spark(batches: Batches) -> Batches:
-            for table in tables(batches):
-                for start in range(0, len(table), _ROWS_PER_BATCH):
-                    yield from carrier.packed(table[start : start + _ROWS_PER_BATCH]).to_batches()
+            for table in _at_most(_ROWS_PER_BATCH, tables(batches)):
+                yield from carrier.packed(table).to_batches()
             spare_next_task()
 
         return carrier.unpacked(source.pieces.mapInArrow(for_spark, carrier.sent))
@@ -190,11 +192,15 @@ class _Tables:
 
     def __call__(self, batches: Batches) -> Iterator[pa.Table]:
         most = BLOCK_CELLS // len(self.predictor.probabilities)  # each class adds a column
-        for whole in self.read(batches, self.names):
-            for table in (whole[start : start + most] for start in range(0, len(whole), most)):
-                inputs = [stored_array(table[s.name], s.kind) for s in self.predictor.specs]
-                own = {f"c{i}": table[name] for i, name in enumerate(self.names)}
-                yield pa.table(own | self.predictor(inputs, len(table)))
+        for table in _at_most(most, self.read(batches, self.names)):
+            inputs = [stored_array(table[spec.name], spec.kind) for spec in self.predictor.specs]
+            own = {f"c{i}": table[name] for i, name in enumerate(self.names)}
+            yield pa.table(own | self.predictor(inputs, len(table)))
+
+
+def _at_most(rows: int, tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """The same rows, in tables that are neither empty nor longer than that."""
+    return (table.slice(start, rows) for table in tables for start in range(0, len(table), rows))
 
 
 def _whole_source(
