@@ -1,14 +1,16 @@
 # Each target builds the environment that it needs, so all of them work in a fresh clone.
-PYTHON ?= python3
+# The Python of .python-version is used where it is installed, and otherwise any later one.
+WANTED := $(shell cat .python-version)
+PYTHON ?= $(shell for name in python$(WANTED) python3 python3.15; do \
+	$$name -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 14))' 2>/dev/null && echo $$name && break; done)
 VENV := .venv
-VENV35 := .venv-spark35
 BIN := $(abspath $(VENV))/bin
 SPARK_TESTS := tests/spark tests/ml tests/analysis tests/io
 
 # spark-submit finds PySpark, and the workers their Python, through PATH.
 RUN := PATH="$(BIN):$$PATH" SPARK_LOCAL_IP=127.0.0.1
 
-.PHONY: demo test check test-slow test-connect test-spark35 bench dist java
+.PHONY: demo test check test-slow test-connect bench dist java
 
 demo: java $(VENV)/.has-package
 	$(RUN) spark-submit --master 'local[*]' jobs/train.py examples/weather.csv --label 'Play?'
@@ -27,9 +29,6 @@ test-slow: java $(VENV)/.has-dev
 test-connect: java $(VENV)/.has-dev $(VENV)/.has-connect
 	$(RUN) SPARKID3_TEST_CONNECT=1 pytest $(SPARK_TESTS) $(ARGS)
 
-test-spark35: java $(VENV35)/.has-dev
-	$(VENV35)/bin/pytest $(SPARK_TESTS) $(ARGS)
-
 bench: java $(VENV)/.has-bench
 	$(RUN) python -m benchmarks.run $(ARGS)
 
@@ -42,9 +41,9 @@ dist: $(VENV)/.has-dev
 java:
 	@bash .ci/ensure-java
 
-$(VENV)/pyvenv.cfg $(VENV35)/pyvenv.cfg:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo 'Python 3.11 or later is needed. Name one: make PYTHON=python3.11 ...' >&2; exit 1; }
+$(VENV)/pyvenv.cfg:
+	@test -n '$(PYTHON)' || \
+		{ echo 'Python $(WANTED) or later is needed. Name one: make PYTHON=/path/to/python ...' >&2; exit 1; }
 	$(PYTHON) -m venv $(@D) || { rm -f $@; exit 1; }
 
 $(VENV)/.has-package: pyproject.toml | $(VENV)/pyvenv.cfg
@@ -54,9 +53,3 @@ $(VENV)/.has-package: pyproject.toml | $(VENV)/pyvenv.cfg
 $(VENV)/.has-%: pyproject.toml | $(VENV)/pyvenv.cfg
 	"$(BIN)/python" -m pip install --quiet --editable '.[$*]'
 	@touch $@ $(VENV)/.has-package
-
-# Left to itself, pip pairs PySpark 3.5 with a pyarrow that needs numpy 2.
-$(VENV35)/.has-dev: pyproject.toml | $(VENV35)/pyvenv.cfg
-	$(VENV35)/bin/python -m pip install --quiet --editable '.[dev]' \
-		'pyspark==3.5.*' 'numpy==1.26.*' 'pandas==2.2.*' 'pyarrow==18.*'
-	@touch $@

@@ -6,12 +6,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 from pyspark.sql import SparkSession
 
-Result = TypeVar("Result")
 Record = dict[str, Any]
 
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
@@ -37,13 +36,13 @@ def start_spark(
     return spark
 
 
-def timed(work: Callable[[], Result]) -> tuple[Result, float]:
+def timed[Result](work: Callable[[], Result]) -> tuple[Result, float]:
     started = time.perf_counter()
     result = work()
     return result, round(time.perf_counter() - started, 3)
 
 
-def median_of(runs: int, work: Callable[[], Result]) -> tuple[Result, float]:
+def median_of[Result](runs: int, work: Callable[[], Result]) -> tuple[Result, float]:
     return sorted((timed(work) for _ in range(runs)), key=lambda run: run[1])[runs // 2]
 
 

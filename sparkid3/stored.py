@@ -19,7 +19,7 @@ def _unwrapped(format: str, text: str, source: str) -> dict[str, Any]:
         content = json.loads(text)
         newer = content.pop("version") > _VERSIONS[format]
         is_ours = content.pop("format") == format
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         is_ours = False
     if not is_ours:
         raise InputError(f"{source} is not a whole {format} document. Check the path.")
@@ -48,5 +48,5 @@ def selection_from_json(text: str, source: str) -> Selection:
     content = _unwrapped(_SELECTION, text, source)
     try:
         return Selection.from_dict(content)
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         raise InputError(f"The selection in {source} is damaged. Run `select` again.") from None

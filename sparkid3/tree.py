@@ -51,11 +51,11 @@ class Node:
         return feature.value(cut) if cut < len(feature.values) else None
 
     @property
-    def children(self) -> list["Node"]:
+    def children(self) -> list[Node]:
         return [Node(self._flat, child) for child in self._flat.children(self.id)]
 
     @property
-    def parent(self) -> "Node | None":
+    def parent(self) -> Node | None:
         return Node(self._flat, int(self._flat.parent[self.id])) if self.id else None
 
     @property
@@ -90,7 +90,7 @@ class Node:
         return float(self._flat.gain[self.id])
 
     @property
-    def condition(self) -> "Column":
+    def condition(self) -> Column:
         """True for the rows that reach this node, for use in `df.filter`."""
         from sparkid3.spark.conditions import conditions_column
 
@@ -114,7 +114,7 @@ class Tree:
         self.flat = flat
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> "Tree":
+    def from_json(cls, text: str | bytes) -> Tree:
         return cls(tree_from_json(text))
 
     @property
@@ -153,7 +153,7 @@ class Tree:
         probabilities = self.flat.probabilities[node_of(self.flat, row)]
         return dict(zip(self.classes, probabilities.tolist(), strict=True))
 
-    def leaves(self, spark: "SparkSession") -> "DataFrame":
+    def leaves(self, spark: SparkSession) -> DataFrame:
         """The reason for each prediction, to join to `leafCol`.
 
         Besides the leaves, it holds each inner node at which a value can find no branch.

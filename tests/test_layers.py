@@ -49,3 +49,14 @@ def test_imports_point_one_way(layer):
 def test_the_spark_free_layers_never_import_it(layer):
     packages = {module.partition(".")[0] for _, module in imports_of(layer)}
     assert packages and not packages & {"pyspark", "py4j"}
+
+
+@pytest.mark.parametrize("layer", ["core", "spark", "io"])
+def test_code_that_may_travel_to_executors_keeps_its_annotations_as_text(layer):
+    texts = {file: file.read_text(encoding="utf-8") for file in PACKAGE.glob(f"{layer}/**/*.py")}
+    evaluated = [
+        file.name
+        for file, text in texts.items()
+        if "def " in text and "from __future__ import annotations" not in text
+    ]
+    assert texts and evaluated == []

@@ -27,7 +27,7 @@ from sparkid3.spark.engines import open_engine
 from sparkid3.spark.tasks import local_frame
 from sparkid3.spark.work import Work
 
-Names = Sequence[str] | None
+type Names = Sequence[str] | None
 MAX_REDUNDANCY_COLUMNS = 500
 RANKING_SCHEMA = (
     "feature string, rank int, gain double, adjusted_gain double, gain_ratio double, "

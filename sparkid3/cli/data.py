@@ -1,7 +1,5 @@
 """Opening a command's DATA: its read options, its rows, and the columns that flags name."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """What the commands share: Spark on demand, outputs checked before the work, and the record."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cached_property

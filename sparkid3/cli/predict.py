@@ -1,7 +1,6 @@
 """`predict`: write the rows as they were, with a saved model's predictions."""
 
 from dataclasses import asdict
-from functools import partial
 
 from sparkid3.cli.commands import DECIDING, NAMING
 from sparkid3.cli.data import check_data, open_to_apply
@@ -12,7 +11,9 @@ from sparkid3.core.errors import InputError
 from sparkid3.core.features import Feature
 from sparkid3.io.tables import Table
 from sparkid3.ml.classifier import ID3Model
-from sparkid3.spark.prediction import Scored
+from sparkid3.spark.columns import by_position
+from sparkid3.spark.predict_files import parquet_writer
+from sparkid3.spark.prediction import Predictions
 
 
 def run(job: Job, settings: Settings) -> None:
@@ -44,17 +45,16 @@ def run(job: Job, settings: Settings) -> None:
 
 def write_predictions(job: Job, table: Table, model: ID3Model, any_rows: bool) -> None:
     frame, flat = table.frame, model.tree.flat
-    scored, added = Scored(frame, flat, writes_all=True), [(model.value("predictionCol"), "label")]
+    predictions, added = Predictions(frame, flat), [(model.value("predictionCol"), "label")]
     if prefix := model.value("probabilityCol"):
         added += [(name, f"p{k}") for k, name in enumerate(probability_names(prefix, flat.label))]
-    added.append((model.value("leafCol"), "leaf"))
-    added = [(name, source) for name, source in added if name]
-    scored.check_new_names(name for name, _ in added)
-    own = {name: f"c{i}" for i, name in enumerate(frame.columns)}
-    kept = {name: own[source] for name, source in table.originals.items()} or own
-    columns = kept | dict(added)
-    directly = partial(scored.write_parquet, columns) if scored.source and any_rows else None
-    publish_table(job, scored.rows.select(*columns.values()).toDF(*columns), directly)
+    added = [(name, own) for name, own in [*added, (model.value("leafCol"), "leaf")] if name]
+    scored = predictions.appended([(name, predictions[own]) for name, own in added])
+    kept = table.originals or {name: name for name in frame.columns}
+    sources = kept | {name: name for name, _ in added}
+    rows = by_position(scored).select(*(f"c{scored.columns.index(s)}" for s in sources.values()))
+    directly = parquet_writer(predictions, kept, dict(added)) if any_rows else None
+    publish_table(job, rows.toDF(*sources), directly)
 
 
 def probability_names(prefix: str, label: Feature) -> list[str]:

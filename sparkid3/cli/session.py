@@ -1,7 +1,5 @@
 """Finding or starting Spark. Our settings only fill the gaps in those that it was given."""
 
-from __future__ import annotations
-
 import logging
 import os
 import re
@@ -11,7 +9,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -131,10 +129,9 @@ def _set_log_level(jvm: Any, level: str) -> None:
 
 
 def _quiet_python() -> None:
-    """Py4J logs a traceback for Ctrl-C, and PySpark 4 one for each error that it raises."""
-    logging.getLogger().addHandler(logging.NullHandler())
-    with suppress(ImportError):
-        from pyspark.logger import PySparkLogger
+    """Py4J logs a traceback for Ctrl-C, and PySpark one for each error that it raises."""
+    from pyspark.logger import PySparkLogger
 
-        for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
-            PySparkLogger.getLogger(name).disabled = True
+    logging.getLogger().addHandler(logging.NullHandler())
+    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+        PySparkLogger.getLogger(name).disabled = True

@@ -1,5 +1,7 @@
 """Grouping and summing by integer key, shared by every kind of count."""
 
+from __future__ import annotations
+
 import numpy as np
 
 

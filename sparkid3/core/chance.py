@@ -1,5 +1,7 @@
 """How much information shuffled labels would show, and how surprising more than that is."""
 
+from __future__ import annotations
+
 import numpy as np
 from scipy.special import chdtrc
 

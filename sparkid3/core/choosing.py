@@ -1,5 +1,7 @@
 """The recipe: given a tile's scores, which column each node splits on, or why it stops."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,5 +1,7 @@
 """What a branch asks of one column, as plain data."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -20,7 +22,7 @@ class Condition:
     above: int | None = None
     at_most: int | None = None
 
-    def narrowed(self, later: "Condition") -> "Condition":
+    def narrowed(self, later: Condition) -> Condition:
         """This condition and a `later` one, further down a path, on the same column."""
         missing = self.missing and later.missing
         if later.codes is not None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -18,9 +18,7 @@ from sparkid3.core.routing import Router
 from sparkid3.core.rows import Rows
 from sparkid3.core.tree import Branches
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-THREADS = min(4, os.cpu_count() or 1)
+THREADS = min(4, os.process_cpu_count() or 1)
 
 
 class Counter(Protocol):
@@ -42,16 +40,15 @@ class Counter(Protocol):
         """(nodes, classes): the weight of the rows that stop at each node."""
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_threads[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     """An ordered `map` that reads only a little ahead. numpy releases the interpreter's lock."""
     items = iter(items)
     first = list(islice(items, 2))
     if len(first) < 2:  # small tables would spend longer starting threads than counting
         yield from map(work, first)
         return
-    # Once glibc has seen a block this large freed, it reuses smaller ones instead of mapping each
-    # afresh. The page faults would otherwise cancel most of what the threads gain.
-    np.empty(31 << 20, np.uint8)
     with ThreadPoolExecutor(THREADS) as pool:
         running: deque = deque()
         for item in chain(first, items):

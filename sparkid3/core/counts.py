@@ -118,7 +118,7 @@ class LevelRows:
 
     def count(self, tile: int) -> CountTable:
         n_classes, n_slots = self.tiling.shape(tile)
-        n_keys = (self.bounds[tile + 1] - self.bounds[tile]) * len(self.tiling.columns)
+        n_keys = int(self.bounds[tile + 1] - self.bounds[tile]) * len(self.tiling.columns)
         width = self.tiling.widths.sum()
         first_slots = np.arange(0, n_slots, width)[:, None] + self.tiling.offsets
         size = n_classes * n_slots
@@ -131,7 +131,7 @@ class LevelRows:
         # Copying a row of narrow first keys is much faster than broadcasting a sum over it.
         first_keys = first_slots[:, None] + np.arange(0, size, n_slots)[:, None]
         first_keys = first_keys.astype(np.uint32).reshape(-1, len(self.tiling.columns))
-        dense = np.zeros(size, np.int32 if self.rows.weights is None else np.int64)
+        dense: np.ndarray = np.zeros(size, np.int32 if self.rows.weights is None else np.int64)
         for codes, nodes, classes, weights in self._batches(tile, _KEYS_AT_ONCE):
             keys = first_keys.take(nodes * n_classes + classes, axis=0)
             keys += codes

@@ -1,5 +1,7 @@
 """From a node's class counts to its prediction: class weights, ties and thresholds."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -11,7 +13,7 @@ from sparkid3.core.features import Feature
 from sparkid3.core.matching import Matcher
 from sparkid3.core.tree import FlatTree
 
-ClassWeight = str | Mapping[Any, float] | None
+type ClassWeight = str | Mapping[Any, float] | None
 
 
 def class_index(label: Feature, value: Any, setting: str) -> int:

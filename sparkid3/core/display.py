@@ -1,5 +1,7 @@
 """How results show themselves: as lines and tables, laid out for a terminal or for Jupyter."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
@@ -44,7 +46,7 @@ class Table:
         return f"<table>{''.join(rows)}</table>"
 
 
-Section = str | Table
+type Section = str | Table
 
 
 def printable(text: str) -> str:

@@ -1,5 +1,7 @@
 """How far a table's values have moved from those that a model was trained on."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 from sparkid3.core.display import Displayed, Section, Table

@@ -1,5 +1,7 @@
 """The one error for faults in a user's input, and how names are looked up and quoted in it."""
 
+from __future__ import annotations
+
 import difflib
 from collections.abc import Sequence
 

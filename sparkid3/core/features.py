@@ -6,9 +6,12 @@ of a category is `values[c - 1]`; code `c` of an ordered column is the bin that 
 `values[c - 1]`, and the last bin has no end.
 """
 
+from __future__ import annotations
+
 from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -57,15 +60,11 @@ class Feature:
         """The number of codes, the one for missing included."""
         return len(self.values) + 1
 
-    @property
+    @cached_property
     def folded_codes(self) -> dict[str, int]:
         """The code of each string that matches in any letter case, keyed by its lower case."""
-        # `cached_property` holds a lock before Python 3.12, and could not be sent to executors.
-        if "_folded" not in vars(self):
-            vars(self)["_folded"] = self._fold() if self.kind == "string" else {}
-        return vars(self)["_folded"]
-
-    def _fold(self) -> dict[str, int]:
+        if self.kind != "string":
+            return {}
         spellings = Counter(value.lower() for value in self.values)
         return {
             value.lower(): code

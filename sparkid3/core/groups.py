@@ -14,8 +14,10 @@ import numpy as np
 from sparkid3.core.arrays import rank_keys, run_starts, sum_by_key
 from sparkid3.core.rows import Rows
 
-Subset = tuple[int, ...]
-Histogram = tuple[np.ndarray, np.ndarray]  # distinct counts, ascending, and how often each occurs
+type Subset = tuple[int, ...]
+type Histogram = tuple[
+    np.ndarray, np.ndarray
+]  # distinct counts, ascending, and how often each occurs
 
 _MAX_SPAN = 1 << 62
 

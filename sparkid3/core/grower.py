@@ -4,6 +4,8 @@ For each level the counter filters the rows to the open nodes and counts them, o
 memory. Everything here runs on the driver and sees only count tables, a tile at a time.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -28,7 +30,7 @@ MAX_NODE_CLASSES = 100_000_000  # nodes times classes
 _ROWS_PER_VALUE = 100  # with fewer, a many-valued column that fails at the root is dropped
 _LOOKAHEADS, _LOOKAHEAD_SHARE, _LOOKAHEAD_ROWS = 4, 0.1, 100
 
-LevelReport = Callable[[int, int, float], None]  # depth, open nodes, rows in them
+type LevelReport = Callable[[int, int, float], None]  # depth, open nodes, rows in them
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,8 @@ The working unit is *information*: rows times gain, in nats. It adds up over bra
 the G statistic. Results are turned into bits per row only at the edge.
 """
 
+from __future__ import annotations
+
 from functools import cache
 
 import numpy as np

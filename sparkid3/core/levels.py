@@ -1,5 +1,7 @@
 """A growing tree, held as one set of arrays per depth."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,7 +24,7 @@ class Level:
         self.partners = np.full((size, 2), -1)
         self.searched = np.zeros(size, bool)  # for an interaction, here or above, in vain
 
-    def record(self, tiles: Sequence[Splits]) -> "Level":
+    def record(self, tiles: Sequence[Splits]) -> Level:
         """Take the tiles' decisions, and return the level below."""
 
         def joined(name: str) -> np.ndarray:

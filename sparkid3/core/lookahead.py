@@ -1,5 +1,7 @@
 """Finding two columns that matter only together, at a large node where none matters alone."""
 
+from __future__ import annotations
+
 from itertools import combinations
 
 import numpy as np

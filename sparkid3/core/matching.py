@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,15 +37,12 @@ class Matcher:
     def __init__(self, feature: Feature) -> None:
         self.feature = feature
         self._exact = {value: code for code, value in enumerate(feature.values.tolist(), start=1)}
-        self._by_meaning: dict[Any, int] | None = None
 
-    @property
+    @cached_property
     def by_meaning(self) -> dict[Any, int]:
         """The codes of those strings that spell a value of another type."""
-        if self._by_meaning is None:
-            meanings = ((typed_meaning(text), code) for text, code in reversed(self._exact.items()))
-            self._by_meaning = {m: code for m, code in meanings if not isinstance(m, str)}
-        return self._by_meaning
+        meanings = ((typed_meaning(text), code) for text, code in reversed(self._exact.items()))
+        return {meaning: code for meaning, code in meanings if not isinstance(meaning, str)}
 
     def code(self, value: Any) -> int:
         feature = self.feature

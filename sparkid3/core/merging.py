@@ -1,5 +1,7 @@
 """Merging a split's branches where their classes are spread alike."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from sparkid3.core.information import TOLERANCE, disorder, first_best

@@ -1,5 +1,7 @@
 """How well predictions did, from counts of them."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any

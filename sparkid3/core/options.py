@@ -1,5 +1,7 @@
 """The settings of one fit, checked without Spark."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any
 

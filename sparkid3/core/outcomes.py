@@ -1,5 +1,7 @@
 """Lining up labels, predictions and the positions of a probability vector."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +14,7 @@ from sparkid3.core.metrics import Evaluation, ScoreCounts, evaluate_counts
 from sparkid3.core.survey import ColumnSpec
 from sparkid3.core.values import MAX_CLASSES
 
-Outcome = tuple[Any, Any, float]  # a label and a prediction in stored form, and their weight
+type Outcome = tuple[Any, Any, float]  # a label and a prediction in stored form, and their weight
 
 
 class Outcomes:

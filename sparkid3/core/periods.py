@@ -4,6 +4,8 @@ The stored form is a numpy `.npz` archive that holds no pickles: a JSON `header`
 (number 0) and each column its `ValueCounts` arrays as `<number>.<field>`.
 """
 
+from __future__ import annotations
+
 import io
 import json
 import zipfile
@@ -64,7 +66,7 @@ def counts_from_bytes(content: bytes, source: str) -> Surveyed:
         )
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError, IndexError, EOFError, OSError, zipfile.BadZipFile):
+    except ValueError, KeyError, TypeError, IndexError, EOFError, OSError, zipfile.BadZipFile:
         raise InputError(
             f"{source} does not hold whole stored counts. Count that period again."
         ) from None

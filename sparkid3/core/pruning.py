@@ -1,5 +1,7 @@
 """C4.5's pessimistic pruning, except that highly significant splits stay."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from statistics import NormalDist
 

@@ -1,5 +1,7 @@
 """Ranking columns, and showing one column's gain worked out, from a survey alone."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np

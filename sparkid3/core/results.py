@@ -1,5 +1,7 @@
 """What training, ranking and selection hand back. Information is in bits throughout."""
 
+from __future__ import annotations
+
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -59,7 +61,7 @@ class TrainingSummary(Displayed):
         ]
 
     @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> "TrainingSummary":
+    def from_dict(cls, data: dict[str, Any]) -> TrainingSummary:
         return cls(**{**data, "leaks": [Leak(**leak) for leak in data["leaks"]]})
 
 
@@ -166,7 +168,7 @@ class Selection(Displayed):
         return asdict(self)
 
     @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> "Selection":
+    def from_dict(cls, data: dict[str, Any]) -> Selection:
         steps = [
             Step(**{**step, "runners_up": [tuple(rival) for rival in step["runners_up"]]})
             for step in data["steps"]

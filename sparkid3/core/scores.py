@@ -1,5 +1,7 @@
 """The information figures of a column or a subset, from the summary of its groups."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -72,8 +74,8 @@ def score_summaries(
     # Group sizes repeat across subsets, so each size's expectation is worked out once.
     sizes = np.unique(np.rint(np.concatenate([s.groups[0] for s in summaries]) / unit))
     by_size = np.zeros(len(sizes))
-    for class_rows, times in zip(*np.unique(totals / unit, return_counts=True), strict=True):
-        by_size += times * expected_information(sizes, class_rows, rows, _EXACT_BELOW)
+    for class_rows, n_classes in zip(*np.unique(totals / unit, return_counts=True), strict=True):
+        by_size += n_classes * expected_information(sizes, class_rows, rows, _EXACT_BELOW)
 
     def entropy(histogram: Histogram) -> float:
         return max(0.0, float(-(xlogx(histogram[0] / weight) * histogram[1]).sum() / LN2))

@@ -1,6 +1,9 @@
 """Scoring every column at every node of a tile, all at once."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +30,7 @@ class Segments:
     def starts(self) -> np.ndarray:
         return np.cumsum(self.lengths) - self.lengths
 
-    def take(self, runs: np.ndarray) -> "Segments":
+    def take(self, runs: np.ndarray) -> Segments:
         if len(runs) == len(self.lengths):
             return self
         entries = ranges(self.starts[runs], self.lengths[runs])
@@ -105,11 +108,11 @@ class Scorer:
     def _categories(self, segments: Segments) -> dict[str, np.ndarray]:
         if self.min_rows > 1:
             segments = pooled(segments, self.branch_of_entry(segments))
-        sizes, order = 0, 0
+        sizes: Any = 0
+        order: Any = 0
         for klass, counts in enumerate(segments.counts):
             rows = self.as_rows(counts.astype(np.int64), klass, segments)
             sizes, order = sizes + rows, order + self._xlogx(rows)
-        assert isinstance(sizes, np.ndarray)
         starts, nodes = segments.starts, segments.nodes
         spread = np.add.reduceat(self._xlogx(sizes), starts)
         result = {
@@ -169,7 +172,8 @@ class Scorer:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """By run: the last entry on the left, minus the disorder left over, and the left rows."""
         starts, lengths, nodes = segments.starts, segments.lengths, segments.nodes
-        order, left_rows = np.zeros(len(segments.codes)), 0
+        order = np.zeros(len(segments.codes))
+        left_rows: Any = 0
         for klass, counts in enumerate(segments.counts):
             totals = self.totals[klass, nodes]
             left = counts.astype(np.int64)
@@ -185,7 +189,6 @@ class Scorer:
             order += self._xlogx(left)
             order += self._xlogx(self.as_rows(right, klass, segments))
             left_rows = left_rows + left
-        assert isinstance(left_rows, np.ndarray)
         right_rows = np.repeat(self.rows[nodes], lengths) - left_rows
         order -= self._xlogx(left_rows)
         order -= self._xlogx(right_rows)

@@ -1,5 +1,7 @@
 """From a tile's count table to its nodes' splits and children."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np

@@ -16,7 +16,7 @@ from sparkid3.core.results import Leak
 from sparkid3.core.screening import find_leak, why_unusable
 from sparkid3.core.values import MAX_CLASSES, ValueCounts, add_up
 
-Binning = Literal["quantile", "mdl", "digest"]
+type Binning = Literal["quantile", "mdl", "digest"]
 FRACTION_UNIT = 1 << 16  # what a weight of 1 counts as, when weights are fractional
 
 

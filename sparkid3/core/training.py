@@ -1,5 +1,7 @@
 """One fit, from a survey and a counter to a finished tree."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,5 +1,7 @@
 """A tree as flat arrays, one element per node."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -40,11 +42,11 @@ class Ragged:
     data: np.ndarray
 
     @classmethod
-    def of(cls, lengths: np.ndarray, data: np.ndarray) -> "Ragged":
+    def of(cls, lengths: np.ndarray, data: np.ndarray) -> Ragged:
         return cls(np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]), data)
 
     @classmethod
-    def join(cls, parts: Sequence["Ragged"]) -> "Ragged":
+    def join(cls, parts: Sequence[Ragged]) -> Ragged:
         lengths = np.concatenate([part.lengths for part in parts])
         return cls.of(lengths, np.concatenate([part.data for part in parts]))
 
@@ -55,7 +57,7 @@ class Ragged:
     def __getitem__(self, item: int) -> np.ndarray:
         return self.data[self.starts[item] : self.starts[item + 1]]
 
-    def take(self, items: np.ndarray) -> "Ragged":
+    def take(self, items: np.ndarray) -> Ragged:
         lengths = self.lengths[items]
         return Ragged.of(lengths, self.data[ranges(self.starts[items], lengths)])
 

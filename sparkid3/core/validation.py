@@ -1,5 +1,7 @@
 """Growing on some folds and testing on another, over rows that were encoded once."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Tables that are known by a name in Spark's catalog."""
 
+from __future__ import annotations
+
 import re
 import uuid
 

@@ -1,5 +1,7 @@
 """A text column's settled type, and the conversion of its cells to it. Runs on executors."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 
 import pyarrow as pa

@@ -1,5 +1,7 @@
 """A text file's encoding and separator, guessed on the driver from its first bytes."""
 
+from __future__ import annotations
+
 import codecs
 
 import chardet

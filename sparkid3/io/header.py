@@ -1,5 +1,7 @@
 """Finding the row of column names among the first rows of a text file. Runs on executors."""
 
+from __future__ import annotations
+
 import csv
 import re
 from collections.abc import Iterator

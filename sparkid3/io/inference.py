@@ -1,5 +1,7 @@
 """From surveys to column types, or to an error where a guess could be wrong."""
 
+from __future__ import annotations
+
 from sparkid3.core.errors import InputError
 from sparkid3.core.features import Kind
 from sparkid3.io.columns import TextColumn

@@ -1,5 +1,7 @@
 """The files that a path stands for, and how tasks get at them."""
 
+from __future__ import annotations
+
 import glob
 import os
 import re

@@ -1,5 +1,7 @@
 """How to read a table, checked without Spark."""
 
+from __future__ import annotations
+
 import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """Writing results, which appear whole or not at all and replace only what we wrote."""
 
+from __future__ import annotations
+
 import csv
 import gzip
 import io

@@ -1,5 +1,7 @@
 """A text file, or a byte range of one, read as blocks of whole UTF-8 lines. Runs on executors."""
 
+from __future__ import annotations
+
 import codecs
 import gzip
 import io

@@ -3,6 +3,8 @@
 Every function takes an array of distinct texts, and gives null where a reading does not apply.
 """
 
+from __future__ import annotations
+
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress

@@ -1,5 +1,7 @@
 """Cutting the pieces of text files into rows and cells, with no cell changed. Runs on executors."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator

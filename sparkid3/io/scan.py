@@ -1,5 +1,7 @@
 """The two passes over a text table, survey and conversion, with no Spark in them."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -32,7 +34,7 @@ class Scan:
     typed: frozenset[str]
 
     @classmethod
-    def of(cls, layout: Layout, options: ReadOptions) -> "Scan":
+    def of(cls, layout: Layout, options: ReadOptions) -> Scan:
         def named(names: Sequence[str]) -> frozenset[str]:
             found = set()
             for name in names:

@@ -80,7 +80,7 @@ def load_model(spark: SparkSession | None, path: AnyPath) -> tuple[dict[str, Any
         body = b"".join(shelf.read(record["body"]).values())
         if _checksum(metadata, body) != record["sha256"]:
             raise _damaged(path)
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         raise _damaged(path) from None
     return metadata, body[:-1].decode()
 
@@ -112,7 +112,7 @@ def _is_ours(content: bytes) -> bool:
 def _parse(content: bytes) -> dict[str, Any]:
     try:
         return dict(json.loads(content))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return {}
 
 

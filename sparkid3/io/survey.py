@@ -7,6 +7,8 @@ A survey is a plain dictionary, so that tasks can send it, and surveys merge in 
     spellings   each text with its rows; None once a column has passed the budget
 """
 
+from __future__ import annotations
+
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator

@@ -1,5 +1,7 @@
 """Opening a table by its path or its catalog name."""
 
+from __future__ import annotations
+
 import logging
 import re
 from collections.abc import Sequence

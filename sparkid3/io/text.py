@@ -1,5 +1,7 @@
 """A text table as a DataFrame: one job surveys every row, and the frame converts them on demand."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,7 +18,7 @@ from sparkid3.io.options import ReadOptions
 from sparkid3.io.rows import partition_values
 from sparkid3.io.scan import SPLIT_INSIDE_CELL, Scan
 from sparkid3.spark.source import ArrowSource, attach_source
-from sparkid3.spark.tasks import Batches, collect, emit, messages, spare_next_task
+from sparkid3.spark.tasks import Batches, collect, emit, map_in_arrow, messages
 
 _SPARK_TYPES = {
     "string": T.StringType(),
@@ -79,10 +81,9 @@ def _frame(scan: Scan, work: Workload, columns: dict[str, TextColumn], small: bo
             for batch in table.to_batches(_ROWS_PER_BATCH):
                 plain = [a.dictionary_decode() if hasattr(a, "dictionary") else a for a in batch]
                 yield pa.record_batch(plain, batch.schema.names)
-        spare_next_task()
 
     schema = T.StructType([_field(name, c, scan.options) for name, c in columns.items()])
-    frame = work.frame.mapInArrow(read_for_spark, schema)
+    frame = map_in_arrow(work.frame, read_for_spark, schema)
     return attach_source(frame, lambda: ArrowSource(work.frame, read, cheap=small, one_task=small))
 
 

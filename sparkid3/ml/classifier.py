@@ -27,7 +27,7 @@ from sparkid3.render.tree_json import tree_from_dict, tree_to_dict
 from sparkid3.spark.columns import plan_columns
 from sparkid3.spark.drift import measure_drift
 from sparkid3.spark.engines import open_engine
-from sparkid3.spark.prediction import Scored
+from sparkid3.spark.prediction import Predictions
 from sparkid3.spark.work import Work
 from sparkid3.tree import Tree
 
@@ -56,7 +56,7 @@ class ID3Classifier(Estimator["ID3Model"], TreeParams, Persistent):
             pruning_confidence=self.value("pruningConfidence"),
         )
 
-    def _fit(self, dataset: DataFrame) -> "ID3Model":
+    def _fit(self, dataset: DataFrame) -> ID3Model:
         options, plan = self.check(), plan_columns(dataset, self._roles())
         if not plan.candidates:
             raise InputError("There is no column to learn from. Check the features and exclusions.")
@@ -140,11 +140,13 @@ class ID3Model(Model, TreeParams, Persistent):
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         tree, label = self.tree, self._fitted.label
-        scored = Scored(dataset, tree.flat)
-        by_class = {value: F.col(f"p{k}") for k, value in enumerate(tree.classes)}
+        scored = Predictions(dataset, tree.flat)
+        by_class = {value: scored[f"p{k}"] for k, value in enumerate(tree.classes)}
         vector = array_to_vector(F.array(*(by_class.get(c, F.lit(0.0)) for c in self.classes)))
         # Spark's evaluators need numbers as doubles.
-        prediction = F.col("label").cast("double") if label.kind in NUMBER_KINDS else F.col("label")
+        prediction = (
+            scored["label"].cast("double") if label.kind in NUMBER_KINDS else scored["label"]
+        )
         description = {
             "kind": label.kind,
             "letter_case": label.letter_case,
@@ -159,7 +161,7 @@ class ID3Model(Model, TreeParams, Persistent):
                 (self.value("rawPredictionCol"), vector),
                 (self.value("probabilityCol"), vector.alias("probability", metadata=metadata)),
                 (self.value("predictionCol"), prediction),
-                (self.value("leafCol"), F.col("leaf")),
+                (self.value("leafCol"), scored["leaf"]),
             ]
         )
 

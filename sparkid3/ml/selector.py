@@ -17,6 +17,7 @@ from sparkid3.core.survey import make_survey
 from sparkid3.ml.params import SelectorParams
 from sparkid3.ml.persistence import Persistent
 from sparkid3.spark.columns import by_position, plan_columns
+from sparkid3.spark.conditions import named
 from sparkid3.spark.engines import open_engine
 from sparkid3.spark.folds import deal_rows, fold_name, with_fold_column
 from sparkid3.spark.work import Work
@@ -39,7 +40,7 @@ class InfoGainSelector(Estimator["InfoGainSelectorModel"], SelectorParams, Persi
         textbook = self.value("textbook")
         return options, make_evaluator(self.value("evaluator"), options, textbook, fold_name())
 
-    def _fit(self, dataset: DataFrame) -> "InfoGainSelectorModel":
+    def _fit(self, dataset: DataFrame) -> InfoGainSelectorModel:
         options, evaluator = self.check()
         names = self.value("includeCols") or ()
         forced = tuple(dict.fromkeys(find_column(name, dataset.columns) for name in names))
@@ -97,6 +98,9 @@ class InfoGainSelectorModel(Model, SelectorParams, Persistent):
         for name in self.selection.features:
             find_column(name, names, "selected column")
         kept = [i for i, name in enumerate(names) if name not in self.selection.left_out]
+        if len({name.lower() for name in names}) == len(names):
+            return dataset.select(*(named(names[i]) for i in kept))
+        # Spark cannot tell apart names that differ only in case, so these go by position.
         narrowed = by_position(dataset).select(*(f"c{i}" for i in kept))
         return narrowed.toDF(*(names[i] for i in kept))
 

@@ -22,14 +22,14 @@ class Palette:
     class_colours: list[str]  # by class
 
     @classmethod
-    def of(cls, flat: FlatTree) -> "Palette":
+    def of(cls, flat: FlatTree) -> Palette:
         classes = class_names(flat)
         largest = np.sort(np.argsort(-flat.counts[0], kind="stable")[: len(COLOURS)]).tolist()
         own = dict(zip(largest, COLOURS, strict=False))
         names, colours = [classes[k] for k in own], list(own.values())
         counts, is_other = flat.counts[:, largest], ~np.isin(np.arange(len(classes)), largest)
         if is_other.any():
-            names.append(counted(is_other.sum(), "other class", "other classes"))
+            names.append(counted(int(is_other.sum()), "other class", "other classes"))
             colours.append(OTHER)
             counts = np.column_stack([counts, flat.counts @ is_other])
         return cls(names, colours, counts, [own.get(k, OTHER) for k in range(len(classes))])

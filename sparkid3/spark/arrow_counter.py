@@ -33,7 +33,7 @@ _SLAB_BYTES = 96 << 20  # of rows that a task counts together
 _BLOCK_BYTES = 16 << 20
 _ROWS_KEY = 1 << 40  # of the message that says how many rows a pass saw
 
-Reader = Callable[[Batches], Iterator[Rows]]
+type Reader = Callable[[Batches], Iterator[Rows]]
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,9 @@ def summarise_blocks(
     sparse = [subsets[i] for i in np.flatnonzero(~is_dense).tolist()]
     parts: dict[Subset, list[GroupSummary]] = {subset: [] for subset in subsets}
     for positions in passes:
-        job = _Job([subsets[i] for i in positions], sparse, widths, n_classes, n_rows, tasks)
+        job = _Job(
+            [subsets[i] for i in positions.tolist()], sparse, widths, n_classes, n_rows, tasks
+        )
         counted = emit(frame, lambda batches, job=job: job.count(read(batches)))  # type: ignore[misc]
         for _, summaries in collect(group_by_key(counted, job.reduce, tasks)):
             for subset, fields in summaries.items():

@@ -200,7 +200,7 @@ def _encode_column(column: pa.ChunkedArray, feature: Feature, out: np.ndarray) -
         return
     dictionary, positions = dictionary_of(column)
     found = pc.index_in(dictionary, pa.array(feature.values, dictionary.type))
-    codes = np.append(found.fill_null(-1).to_numpy() + 1, MISSING).astype(out.dtype)
+    codes = np.concatenate([found.fill_null(-1).to_numpy() + 1, [MISSING]]).astype(out.dtype)
     if found.null_count and np.append(codes[:-1] == MISSING, False).take(positions).any():
         raise changed_input()
     codes.take(positions, out=out, mode="wrap")

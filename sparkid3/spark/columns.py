@@ -1,16 +1,20 @@
 """Which of a DataFrame's columns take part, and as what."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import to_arrow_type
 
 from sparkid3.core.errors import InputError, find_column
 from sparkid3.core.features import LETTER_CASE_KEY, NUMBER_KINDS, Kind
 from sparkid3.core.survey import ColumnSpec
+from sparkid3.spark.conditions import named
 
 _KINDS: dict[type, Kind] = {
     T.StringType: "string",
@@ -62,6 +66,15 @@ def stored_sql(kind: Kind, column: str) -> str:
 def by_position(frame: DataFrame) -> DataFrame:
     """With the columns named c0, c1, ..., so that no user's name needs quoting or can clash."""
     return frame.toDF(*(f"c{i}" for i in range(len(frame.columns))))
+
+
+def column_named(frame: DataFrame, name: str) -> Column:
+    """The column of exactly that name, even beside one that differs only in letter case."""
+    if [other.lower() for other in frame.columns].count(name.lower()) == 1:
+        return named(name)
+    # Spark cannot tell such names apart, but a cast renames a struct's fields by position.
+    fields = [T.StructField(f"c{i}", field.dataType) for i, field in enumerate(frame.schema)]
+    return F.struct("*").cast(T.StructType(fields))[f"c{frame.columns.index(name)}"]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """A branch's conditions as a Spark Column."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from datetime import date
 from typing import Any

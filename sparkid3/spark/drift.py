@@ -1,5 +1,7 @@
 """Counting the values of a table that a tree has not seen, and those that are missing."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Opening a DataFrame for counting, with either engine."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol

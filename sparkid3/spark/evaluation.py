@@ -1,5 +1,7 @@
 """Reducing a DataFrame of predictions to the counts that the metrics need."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Dividing rows into folds, by their content alone."""
 
+from __future__ import annotations
+
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace

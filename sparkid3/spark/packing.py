@@ -4,6 +4,8 @@ The JVM charges per cell, so a row's strings travel joined into one. The separat
 for null are bytes that UTF-8 never uses, so no value can be taken for another.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -32,6 +34,8 @@ def split_joined(joined: pa.Array, n_columns: int) -> list[pa.Array]:
     Hashing dominates, so neighbouring columns with few values are hashed as one run, and only
     their distinct combinations are split further.
     """
+    if not n_columns:
+        return []
     if len(joined) < 8 * _PROBE_ROWS:
         return _columns(joined, n_columns)
     _, probed = _runs(joined[:_PROBE_ROWS], range(n_columns + 1))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -19,8 +18,7 @@ from sparkid3.spark.packing import BATCH_CELLS, joined_sql, split_joined
 from sparkid3.spark.source import ArrowSource, SourceMismatch, source_of
 from sparkid3.spark.tasks import Batches, messages
 
-Blocks = Iterator[pa.Table]
-Result = TypeVar("Result")
+type Blocks = Iterator[pa.Table]
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class BlockSource:
     one_task: bool = False
 
 
-def on_best_route(
+def on_best_route[Result](
     frame: DataFrame, specs: Sequence[ColumnSpec], tasks: int, run: Callable[[BlockSource], Result]
 ) -> Result:
     """`run` on the direct route if there is one and it holds, and otherwise on the general one."""
@@ -74,7 +72,7 @@ def general_blocks(frame: DataFrame, specs: Sequence[ColumnSpec], tasks: int) ->
     packed = by_position(frame).selectExpr(*cells, *(f"{stored[i]} as c{i}" for i in others))
 
     def unpacked(table: pa.Table, wanted: Sequence[int]) -> pa.Table:
-        split = split_joined(table["strings"].combine_chunks(), len(strings)) if strings else []
+        split = split_joined(table["strings"].combine_chunks(), len(strings))
         columns = dict(zip(strings + others, split + table.columns[1:], strict=True))
         return _block([columns[i] for i in wanted])
 

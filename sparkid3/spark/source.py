@@ -4,6 +4,8 @@ Nothing proves that an arbitrary DataFrame is a plain scan, so a source belongs 
 object that `read_table` returned. Anything derived from it takes the general route.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 

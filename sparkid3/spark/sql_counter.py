@@ -3,6 +3,8 @@
 No Python runs on the executors, and no row reaches the driver.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -21,7 +23,6 @@ from sparkid3.core.groups import GroupSummary, Subset
 from sparkid3.core.survey import Survey
 from sparkid3.core.tree import Branches
 from sparkid3.spark.conditions import conditions_column
-from sparkid3.spark.tasks import fetch
 
 _BRANCHES_PER_QUERY = 100
 _SUBSETS_PER_QUERY = 200
@@ -56,11 +57,11 @@ class SqlCounter:
     max_cells: int
     place: tuple[Branches, np.ndarray] | None = None
 
-    def where(self, column: int, codes: Sequence[int]) -> "SqlCounter":
+    def where(self, column: int, codes: Sequence[int]) -> SqlCounter:
         condition = Condition(self.survey.features[column], missing=False, codes=tuple(codes))
         return replace(self, frame=self.frame.filter(self._column([condition])))
 
-    def at(self, tree: Branches, nodes: np.ndarray, weight: int) -> "SqlCounter":
+    def at(self, tree: Branches, nodes: np.ndarray, weight: int) -> SqlCounter:
         return replace(self, place=(tree, nodes))
 
     def _column(self, conditions: Sequence[Condition]) -> Column:
@@ -89,7 +90,9 @@ class SqlCounter:
                 .agg(F.sum("w").alias("weight"))
                 for rows in self._branches(self.place[0], tiling.nodes[first:end])
             )
-            cells = pa.concat_tables(map(fetch, queries), promote_options="default")
+            cells = pa.concat_tables(
+                [query.toArrow() for query in queries], promote_options="default"
+            )
             if not len(cells):
                 raise changed_input()
             place, column = cells["place"].to_numpy() + first, cells["column"].to_numpy()
@@ -136,7 +139,7 @@ class SqlCounter:
             # Position 0 is a group's size, 1 its largest cell, and 2 each of its cells.
             counts = "posexplode(concat(array(size, array_max(cells)), cells)) as (kind, weight)"
             kinds = groups.selectExpr("subset", counts).withColumn("kind", F.expr("least(kind, 2)"))
-            table = fetch(kinds.groupBy("subset", "kind", "weight").count())
+            table = kinds.groupBy("subset", "kind", "weight").count().toArrow()
             table = table.sort_by([(name, "ascending") for name in table.column_names])
             subset, kind, weight, times = (column.to_numpy() for column in table.columns)
             bounds = np.searchsorted(subset * 3 + kind, np.arange(3 * len(part) + 1))[1:-1]
@@ -151,7 +154,7 @@ class SqlCounter:
         reached = np.zeros((tree.n_nodes, len(self.survey.totals)), np.int64)
         for first, end in zip(tree.level_starts, tree.level_starts[1:], strict=False):
             for rows in self._branches(tree, np.arange(first, end)):
-                cells = fetch(rows.groupBy("place", "y").agg(F.sum("w").alias("weight")))
+                cells = rows.groupBy("place", "y").agg(F.sum("w").alias("weight")).toArrow()
                 if len(cells):
                     at = cells["place"].to_numpy() + first, self._classes(cells)
                     reached[at] = cells["weight"].to_numpy()

@@ -1,5 +1,7 @@
 """The sql engine's survey: the same value counts, from plain `groupBy` queries."""
 
+from __future__ import annotations
+
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +23,6 @@ from sparkid3.core.values import (
     too_many_values,
 )
 from sparkid3.spark.columns import ColumnPlan, by_position, stored_columns
-from sparkid3.spark.tasks import fetch
 from sparkid3.spark.work import Work
 
 _FIELDS = {"O": "text", "i": "whole", "f": "fraction"}  # by the numpy kind of the stored form
@@ -126,13 +127,13 @@ def _count_columns(
             f"shiftright({_BITS} - 1, nullif({_listed(shifts)}[column], 0)) as bin",
         )
         exact = [F.expr(f"if(bin is null, {name}, null)") for name in _SQL_TYPES]
-        table = fetch(
-            ranked.groupBy(
-                "column", "y", "bin", *(c.alias(f"k{i}") for i, c in enumerate(exact))
-            ).agg(
+        table = (
+            ranked.groupBy("column", "y", "bin", *(c.alias(f"k{i}") for i, c in enumerate(exact)))
+            .agg(
                 *(F.max(name).alias(name) for name in _SQL_TYPES),
                 *(F.sum(name).alias(name) for name in ("weight", "rows")),
             )
+            .toArrow()
         )
         for i, cells_of_column in _columns_of(table):
             result[i] = _value_counts(cells_of_column, specs[i], classes, int(shifts[i]))
@@ -142,12 +143,12 @@ def _count_columns(
         for i in hidden:
             result[i] = replace(result[i], values=result[i].values.astype(object))
         for i, found in (
-            _columns_of(fetch(texts.select("column", "text").distinct())) if spelt else ()
+            _columns_of(texts.select("column", "text").distinct().toArrow()) if spelt else ()
         ):
             result[i] = replace(
                 result[i], values=np.array(sorted(found["text"].to_pylist()), object)
             )
-        for i in part:
+        for i in part.tolist():
             result[i] = finish(specs[i], result[i])
     work.release(counts)
     return result

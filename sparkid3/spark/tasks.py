@@ -1,32 +1,38 @@
 """Running our functions on executors and getting their results back, on classic and Connect."""
 
-import gc
+from __future__ import annotations
+
 import pickle
 import struct
 import sys
+import threading
 import uuid
-import zipimport
+import warnings
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
 from pyspark import cloudpickle
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
 
 from sparkid3.core.errors import InputError
 from sparkid3.spark.connect import is_connect
 from sparkid3.spark.source import SourceMismatch
 
-Batches = Iterator[pa.RecordBatch]
-Message = tuple[int, Any]  # a key, and plain Python, numpy or Arrow data
-Task = Callable[[Batches], Iterable[Message]]
+type Batches = Iterator[pa.RecordBatch]
+type Message = tuple[int, Any]  # a key, and plain Python, numpy or Arrow data
+type Task = Callable[[Batches], Iterable[Message]]
 
 _FAULT = -1  # the key of a message that carries an error to the driver
 _FAN_IN = 64
+_FILTERS_LOCK = threading.RLock()
 
 # Executors get our functions by value, so they need not have the package. Such functions import
-# at the top of their module, and never send back instances of our classes.
+# at the top of their module, and never send back instances of our classes. Their modules keep
+# annotations as text, because cloudpickle would evaluate deferred ones and send what they name.
 cloudpickle.register_pickle_by_value(sys.modules["sparkid3"])
 
 
@@ -42,23 +48,30 @@ def parallelism(spark: SparkSession) -> int:
     return partitions.agg(F.max("partition")).collect()[0][0] + 1
 
 
-def fetch(frame: DataFrame) -> pa.Table:
-    """A result of bounded size, as Arrow."""
-    if hasattr(DataFrame, "toArrow"):
-        return frame.toArrow()
-    rows = frame.collect()  # Spark 3.5
-    return pa.table({name: [row[i] for row in rows] for i, name in enumerate(frame.columns)})
+@contextmanager
+def without_pandas_warning() -> Iterator[None]:
+    """PySpark warns of pandas 3 in every Arrow call, though ours pass it no pandas object.
+
+    Warning filters belong to the whole process, so threads take turns to change them.
+    """
+    with _FILTERS_LOCK, warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", "PySpark does not yet fully support pandas", FutureWarning
+        )
+        yield
+
+
+def map_in_arrow(
+    frame: DataFrame, function: Callable[[Batches], Batches], schema: StructType | str
+) -> DataFrame:
+    with without_pandas_warning():
+        return frame.mapInArrow(function, schema)
 
 
 def local_frame(spark: SparkSession, rows: list[dict[str, Any]], schema: str) -> DataFrame:
     """A few rows as a DataFrame. Through Arrow, showing it later starts no Python job."""
-    if hasattr(DataFrame, "toArrow"):
-        return (
-            spark.createDataFrame(pa.Table.from_pylist(rows), schema)
-            if rows
-            else spark.createDataFrame([], schema)
-        )
-    return spark.createDataFrame([tuple(row.values()) for row in rows], schema)  # Spark 3.5
+    with without_pandas_warning():
+        return spark.createDataFrame(pa.Table.from_pylist(rows) if rows else [], schema)
 
 
 def emit(frame: DataFrame, task: Task) -> DataFrame:
@@ -82,10 +95,9 @@ def emit(frame: DataFrame, task: Task) -> DataFrame:
                 yield row(key, content)
         except InputError as fault:
             yield row(_FAULT, (isinstance(fault, SourceMismatch), str(fault)))
-        spare_next_task()
 
     run.__doc__ = token
-    return frame.mapInArrow(run, "key long, body binary")
+    return map_in_arrow(frame, run, "key long, body binary")
 
 
 def _opened(key: int, body: pa.Scalar) -> Any:
@@ -136,19 +148,4 @@ def add_by_key(
 
 
 def collect(emitted: DataFrame) -> list[Message]:
-    return list(messages(fetch(emitted).to_batches()))
-
-
-def spare_next_task() -> None:
-    """Take about a fifth of a second off each of this worker's later tasks.
-
-    PySpark starts a task with `importlib.invalidate_caches()`, which makes every cached zip
-    importer read its whole archive's index again; Python recreates them when it needs them. It
-    ends one with a full garbage collection, which need not walk the imported libraries each time.
-    """
-    for path, importer in list(sys.path_importer_cache.items()):
-        if isinstance(importer, zipimport.zipimporter):
-            del sys.path_importer_cache[path]
-    if gc.get_freeze_count() < len(sys.modules):
-        gc.collect()
-        gc.freeze()
+    return list(messages(emitted.toArrow().to_batches()))

@@ -1,5 +1,7 @@
 """Turning row weights into integers, so that the order of adding them cannot matter."""
 
+from __future__ import annotations
+
 from pyspark.sql import DataFrame
 
 from sparkid3.core.errors import InputError

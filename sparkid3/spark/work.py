@@ -1,5 +1,7 @@
 """The Spark side of one piece of work: its cached frames, its jobs and its progress."""
 
+from __future__ import annotations
+
 import logging
 import shutil
 import sys

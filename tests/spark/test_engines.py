@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 from pyspark.sql import functions as F
 from support.fitting import fit_arrays, read_reference
-from support.frames import cached_count, frame_of, write_parts
+from support.frames import cached_count, frame_of, recorded_jobs, write_parts
 from support.trees import (
     NOMINAL_SETS,
     as_nested,
@@ -175,18 +175,17 @@ def test_files_that_spark_reads_its_own_way_give_sparks_rows(spark, tmp_path):
 def test_a_small_table_comes_with_its_survey_only_within_the_budget(
     spark, monkeypatch, budget, jobs
 ):
-    table, fetch, fetched = random_categories(0, 2000), tasks.fetch, []
-    monkeypatch.setattr(tasks, "fetch", lambda frame: fetched.append(frame) or fetch(frame))
+    table, fetched = random_categories(0, 2000), recorded_jobs(spark, monkeypatch)
     tree = fitted(spark.createDataFrame(table.to_pandas()), driverBudgetMB=budget)
     assert (tree, len(fetched)) == (whole_form(fit_arrays(table, "y")), jobs)
 
 
 def test_a_survey_too_large_for_one_pass_gives_the_same_results(spark, tmp_path, monkeypatch):
-    table, passes, fetch = random_mixed(5, 900), [], tasks.fetch
+    table = random_mixed(5, 900)
     direct = frame_of(spark, table, tmp_path, parts=3)
     expected, tree = ranking(direct, "y"), whole_form(fit_arrays(table, "y", max_depth=3))
     monkeypatch.setattr(blocks, "SURVEY_BYTES", 4000)
-    monkeypatch.setattr(tasks, "fetch", lambda frame: passes.append(frame) or fetch(frame))
+    passes = recorded_jobs(spark, monkeypatch)
     assert ranking(direct.where("true"), "y") == expected
     assert len(passes) > 2
     assert fitted(direct, maxDepth=3) == tree

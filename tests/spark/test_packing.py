@@ -38,7 +38,7 @@ def test_bytes_that_are_not_utf8_are_refused(damage):
 
 
 def test_transform_hands_back_known_unseen_and_null_strings(spark, tmp_path, monkeypatch):
-    monkeypatch.setattr(prediction, "BLOCK_CELLS", 250)
+    monkeypatch.setattr(prediction, "BATCH_CELLS", 250)
     rng = np.random.default_rng(0)
     codes = rng.integers(0, len(AWKWARD), (11, 3000))
     columns = {f"x{i}": pa.array(AWKWARD).take(c) for i, c in enumerate(codes)}

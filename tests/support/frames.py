@@ -24,3 +24,11 @@ def cached_count(spark):
     if is_connect(spark):
         pytest.skip("Spark Connect does not show its cache")
     return spark.sparkContext._jsc.getPersistentRDDs().size()
+
+
+def recorded_jobs(spark, monkeypatch):
+    """A list that grows by one each time a result is fetched as Arrow."""
+    kind, jobs = type(spark.range(0)), []
+    fetch = kind.toArrow
+    monkeypatch.setattr(kind, "toArrow", lambda frame: jobs.append(frame) or fetch(frame))
+    return jobs

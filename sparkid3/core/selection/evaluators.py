@@ -1,5 +1,7 @@
 """Evaluators: what a subset is worth, and whether a move is worth making."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 

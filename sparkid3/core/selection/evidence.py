@@ -5,6 +5,8 @@ can see nothing. It is then replaced by low-order ones: the column must add some
 of the others in turn, on its own or together with one partner.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -22,7 +24,7 @@ CROWDED_SHARE = 0.2  # of the class entropy, expected by chance alone
 # a noise column can gain up to a fifth more than the former suggests.
 _NULL_ALLOWANCE = 1.2
 
-Claim = tuple[str, Names]  # a column, and the others to which it should add something
+type Claim = tuple[str, Names]  # a column, and the others to which it should add something
 
 
 @dataclass(frozen=True)

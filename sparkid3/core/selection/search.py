@@ -1,5 +1,7 @@
 """Searches: which moves to put to the evaluator, and when to stop."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations, islice

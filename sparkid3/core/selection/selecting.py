@@ -1,5 +1,7 @@
 """Choosing an evaluator by name, and accounting for every column once a search has ended."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Scores of subsets, counted a batch at a time and never twice."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +14,7 @@ from sparkid3.core.results import Redundancy
 from sparkid3.core.scores import SubsetScore, score_summaries
 from sparkid3.core.survey import Survey
 
-Names = tuple[str, ...]
+type Names = tuple[str, ...]
 
 
 @dataclass(frozen=True)
