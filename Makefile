@@ -10,7 +10,7 @@ SPARK_TESTS := tests/spark tests/ml tests/analysis tests/io
 # spark-submit finds PySpark, and the workers their Python, through PATH.
 RUN := PATH="$(BIN):$$PATH" SPARK_LOCAL_IP=127.0.0.1
 
-.PHONY: demo test check test-slow test-connect bench dist java
+.PHONY: demo test check test-slow test-connect bench api dist java
 
 demo: java $(VENV)/.has-package
 	$(RUN) spark-submit --master 'local[*]' jobs/train.py examples/weather.csv --label 'Play?'
@@ -31,6 +31,9 @@ test-connect: java $(VENV)/.has-dev $(VENV)/.has-connect
 
 bench: java $(VENV)/.has-bench
 	$(RUN) python -m benchmarks.run $(ARGS)
+
+api: $(VENV)/.has-package
+	$(RUN) python docs/make_api.py
 
 # A pure-Python wheel is already an importable zip, but --py-files goes by the extension.
 dist: $(VENV)/.has-dev

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from sparkid3.version import __version__
 
 if TYPE_CHECKING:
+    from sparkid3.analysis.cross_validation import cross_validate
     from sparkid3.analysis.measures import (
         count_period,
         entropy,
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
         redundancy,
         score_subset,
     )
-    from sparkid3.analysis.validation import cross_validate
     from sparkid3.core.errors import InputError
     from sparkid3.core.selection.evaluators import SubsetEvaluator
     from sparkid3.io.tables import read_table
@@ -57,7 +57,7 @@ _HOMES = {
     "InputError": "core.errors",
     "SubsetEvaluator": "core.selection.evaluators",
     "Tree": "tree",
-    "cross_validate": "analysis.validation",
+    "cross_validate": "analysis.cross_validation",
     "read_table": "io.tables",
 }
 

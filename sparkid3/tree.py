@@ -9,19 +9,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from sparkid3.core.data.schema import NUMBER_KINDS
 from sparkid3.core.display import whole
 from sparkid3.core.errors import InputError
-from sparkid3.core.features import NUMBER_KINDS
 from sparkid3.core.results import TrainingSummary
-from sparkid3.core.routing import node_of
-from sparkid3.core.tree import LEAF, FlatTree
+from sparkid3.core.tree.predictor import node_of
+from sparkid3.core.tree.structure import LEAF, FlatTree
+from sparkid3.formats.tree import tree_from_json, tree_to_json
 from sparkid3.render.dot import tree_dot
 from sparkid3.render.explanation import NodeExplanation, explain_node
 from sparkid3.render.outline import nodes_in_preview, nodes_to_depth
 from sparkid3.render.rules import premises, rules_text
 from sparkid3.render.sql import tree_sql
 from sparkid3.render.text import preview_text, tree_text
-from sparkid3.render.tree_json import tree_from_json, tree_to_json
 from sparkid3.render.wording import class_names, condition_words, confidences, counted, quoted
 
 if TYPE_CHECKING:
@@ -52,10 +52,12 @@ class Node:
 
     @property
     def children(self) -> list[Node]:
+        """The nodes below this one; none at a leaf."""
         return [Node(self._flat, child) for child in self._flat.children(self.id)]
 
     @property
     def parent(self) -> Node | None:
+        """The node above this one; None at the root."""
         return Node(self._flat, int(self._flat.parent[self.id])) if self.id else None
 
     @property
@@ -78,10 +80,12 @@ class Node:
 
     @property
     def rows(self) -> int | float:
+        """The training rows that reached this node, times their weights if any."""
         return whole(self._flat.counts[self.id].sum())
 
     @property
     def prediction(self) -> Any:
+        """The class that this node predicts."""
         return self._flat.label.value(int(self._flat.prediction[self.id]) + 1)
 
     @property
@@ -110,15 +114,19 @@ class Node:
 
 
 class Tree:
+    """A fitted decision tree, to print, walk, predict with or export. `model.tree` is one."""
+
     def __init__(self, flat: FlatTree) -> None:
         self.flat = flat
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Tree:
+        """Read what `to_json` wrote. That runs no code."""
         return cls(tree_from_json(text))
 
     @property
     def root(self) -> Node:
+        """The node at the top, whose id is 0."""
         return Node(self.flat, 0)
 
     def node(self, id: int) -> Node:
@@ -129,10 +137,12 @@ class Tree:
 
     @property
     def n_nodes(self) -> int:
+        """The number of nodes, leaves included."""
         return self.flat.n_nodes
 
     @property
     def n_leaves(self) -> int:
+        """The number of leaves."""
         return self.flat.n_leaves
 
     @property
@@ -142,6 +152,7 @@ class Tree:
 
     @cached_property
     def classes(self) -> list[Any]:
+        """The label's values, in the order of the probabilities."""
         return self.flat.classes
 
     def predict(self, row: Mapping[str, Any]) -> Any:
@@ -174,6 +185,7 @@ class Tree:
         )
 
     def to_text(self, max_depth: int | None = None) -> str:
+        """An indented outline, down to `max_depth` if that is given."""
         return tree_text(self.flat, nodes_to_depth(self.flat, max_depth))
 
     def to_rules(self) -> str:
@@ -185,12 +197,15 @@ class Tree:
         return tree_sql(self.flat, dialect)
 
     def to_json(self) -> str:
+        """The stored form, which `from_json` reads."""
         return tree_to_json(self.flat)
 
     def to_dot(self, max_depth: int | None = None) -> str:
+        """Input for Graphviz."""
         return tree_dot(self.flat, nodes_to_depth(self.flat, max_depth))
 
     def to_svg(self, max_depth: int | None = None) -> str:
+        """A picture, drawn without Graphviz."""
         from sparkid3.render.svg import tree_svg
 
         return tree_svg(self.flat, nodes_to_depth(self.flat, max_depth))

@@ -1,7 +1,9 @@
 """The examples in the README and the manual run, and print what they say."""
 
 import doctest
+import inspect
 import re
+import runpy
 import shlex
 import subprocess
 from pathlib import Path
@@ -68,3 +70,14 @@ def test_the_tutorial_works_typed_into_the_pyspark_shell(monkeypatch):
     assert "Traceback" not in done.stderr
     for example in examples:
         assert example.want.replace("<BLANKLINE>", "") in done.stdout
+
+
+def test_the_api_reference_is_what_the_docstrings_say():
+    reference = runpy.run_path(str(ROOT / "docs" / "make_api.py"))["reference"]()
+    assert (ROOT / "docs" / "api.md").read_text() == reference, "Run `make api`."
+
+
+@pytest.mark.parametrize("name", ["ID3Classifier", "InfoGainSelector", "ID3Evaluator"])
+def test_each_parameter_is_in_the_signature_and_described(name):
+    kind = getattr(sparkid3, name)
+    assert set(inspect.signature(kind).parameters) == {p.name for p in kind().params if p.doc}

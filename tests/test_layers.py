@@ -9,9 +9,10 @@ LAYERS = [
     {"cli"},
     {"analysis"},
     {"ml"},
-    {"io", "stored"},
+    {"io"},
     {"tree"},
     {"spark", "render"},
+    {"formats"},
     {"core"},
     {"version"},
 ]
@@ -45,7 +46,7 @@ def test_imports_point_one_way(layer):
     assert wrong == []
 
 
-@pytest.mark.parametrize("layer", ["core", "render", "stored"])
+@pytest.mark.parametrize("layer", ["core", "render", "formats"])
 def test_the_spark_free_layers_never_import_it(layer):
     packages = {module.partition(".")[0] for _, module in imports_of(layer)}
     assert packages and not packages & {"pyspark", "py4j"}

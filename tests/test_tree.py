@@ -12,7 +12,7 @@ from support.fitting import fit_arrays, read_reference
 
 from sparkid3 import ID3Classifier
 from sparkid3.core.errors import InputError
-from sparkid3.core.tree import Reason
+from sparkid3.core.tree.structure import Reason
 from sparkid3.render.explanation import REASONS
 from sparkid3.tree import Tree
 

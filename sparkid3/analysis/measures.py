@@ -1,31 +1,32 @@
 """Entropy, gain and rankings of a DataFrame's columns.
 
-The functions share their keyword options with the estimators, in snake_case: `exclude_cols`,
-`categorical_cols`, `weight_col`, `textbook` and `engine`.
+Each function takes a Spark or pandas DataFrame. Its keyword-only options are the estimators'
+parameters of the same names, in snake_case.
 """
 
 import logging
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from pyspark.sql import DataFrame
 
+from sparkid3.core.data.column_stats import Binning, TableCounts, TableStats, table_stats
+from sparkid3.core.display import printable
 from sparkid3.core.errors import InputError, find_column
-from sparkid3.core.information import entropy_bits
 from sparkid3.core.options import Budget
-from sparkid3.core.periods import add_periods
-from sparkid3.core.ranking import GainWorking, gain_working, rank_order, rank_survey
-from sparkid3.core.results import Ranking, Redundancy
-from sparkid3.core.scores import SubsetScore
-from sparkid3.core.selection.subsets import SubsetScores
-from sparkid3.core.survey import Binning, Survey, Surveyed, make_survey
-from sparkid3.spark.columns import ColumnPlan, Roles, plan_columns
-from sparkid3.spark.engines import open_engine
+from sparkid3.core.results import Ranking, Redundancy, leak_lines
+from sparkid3.core.selection.periods import add_periods
+from sparkid3.core.selection.ranking import GainWorking, gain_working, rank_columns, rank_order
+from sparkid3.core.selection.subset_table import SubsetScores
+from sparkid3.core.stats.entropy import entropy_bits
+from sparkid3.core.stats.subset_score import SubsetScore
+from sparkid3.spark.columns import Roles, plan_columns
+from sparkid3.spark.dataset import Dataset, open_dataset
+from sparkid3.spark.frames import AnyFrame, spark_frame
 from sparkid3.spark.tasks import local_frame
-from sparkid3.spark.work import Work
 
 type Names = Sequence[str] | None
 MAX_REDUNDANCY_COLUMNS = 500
@@ -45,91 +46,171 @@ class _Options:
     textbook: bool = False
     engine: str = "arrow"
 
-    def plan(self, df: DataFrame, label: str, features: Names) -> ColumnPlan:
-        features = self.feature_cols if features is None else features
+    @classmethod
+    def among(cls, arguments: dict[str, Any]) -> _Options:
+        return cls(**{f.name: arguments[f.name] for f in fields(cls) if f.name in arguments})
+
+    def open(
+        self,
+        df: AnyFrame,
+        label: str,
+        features: Names,
+        binning: Binning = "mdl",
+        budget: Budget | None = None,
+    ) -> AbstractContextManager[Dataset]:
+        df, features = spark_frame(df), self.feature_cols if features is None else features
         exclude, categorical = self.exclude_cols or (), self.categorical_cols or ()
         roles = Roles(label, features, exclude, categorical, self.weight_col, not self.textbook)
-        return plan_columns(df, roles)
+        return open_dataset(df, plan_columns(df, roles), "rank", self.engine, binning, budget)
+
+    def stats(self, df: AnyFrame, label: str, features: Names) -> TableStats:
+        with self.open(df, label, features) as data:
+            return data.stats
+
+    @contextmanager
+    def subset_scores(self, df: AnyFrame, label: str, features: Names) -> Iterator[SubsetScores]:
+        with self.open(df, label, features, budget=Budget()) as data:
+            yield SubsetScores(data.stats, lambda: data.counter(row_major=False))
 
 
-def _count(
-    df: DataFrame, label: str, features: Names, binning: Binning, options: _Options
-) -> tuple[Surveyed, dict[str, str]]:
-    plan = options.plan(df, label, features)
-    with Work(df.sparkSession, "rank") as work:
-        engine = open_engine(options.engine, work, df, plan, budget=None)
-        return engine.survey(binning), plan.set_aside
-
-
-def _survey(df: DataFrame, label: str, features: Names, options: _Options) -> Survey:
-    return make_survey(*_count(df, label, features, "mdl", options))
-
-
-@contextmanager
-def _subset_scores(
-    df: DataFrame, label: str, features: Names, options: _Options
-) -> Iterator[SubsetScores]:
-    plan = options.plan(df, label, features)
-    with Work(df.sparkSession, "score") as work:
-        engine = open_engine(options.engine, work, df, plan, Budget())
-        survey = make_survey(engine.survey("mdl"), plan.set_aside)
-        yield SubsetScores(survey, lambda: engine.counter(survey, for_tree=False))
-
-
-def entropy(df: DataFrame, label: str, base: float = 2, **options: Any) -> float:
-    """The entropy of a column's values. Rows in which it is null are left out."""
+def entropy(
+    df: AnyFrame,
+    label: str,
+    base: float = 2,
+    *,
+    feature_cols: Names = None,
+    exclude_cols: Sequence[str] = (),
+    categorical_cols: Sequence[str] = (),
+    weight_col: str | None = None,
+    textbook: bool = False,
+    engine: str = "arrow",
+) -> float:
+    """The entropy of a column's values, in bits by default. Null rows are left out."""
+    options = _Options.among(locals())
     if not base > 1:
         raise InputError(f"The base is {base}; use a number above 1, such as 2 for bits.")
-    return entropy_bits(_survey(df, label, [], _Options(**options)).totals) / math.log2(base)
+    return entropy_bits(options.stats(df, label, []).totals) / math.log2(base)
 
 
-def explain_gain(df: DataFrame, feature: str, label: str, **options: Any) -> GainWorking:
+def explain_gain(
+    df: AnyFrame,
+    feature: str,
+    label: str,
+    *,
+    feature_cols: Names = None,
+    exclude_cols: Sequence[str] = (),
+    categorical_cols: Sequence[str] = (),
+    weight_col: str | None = None,
+    textbook: bool = False,
+    engine: str = "arrow",
+) -> GainWorking:
     """One column's gain, worked out branch by branch. An ordered column is cut by the MDL rule."""
-    return gain_working(_survey(df, label, [feature], _Options(**options)))
+    options = _Options.among(locals())
+    return gain_working(options.stats(df, label, [feature]))
 
 
-def score_subset(df: DataFrame, features: Sequence[str], label: str, **options: Any) -> SubsetScore:
+def score_subset(
+    df: AnyFrame,
+    features: Sequence[str],
+    label: str,
+    *,
+    feature_cols: Names = None,
+    exclude_cols: Sequence[str] = (),
+    categorical_cols: Sequence[str] = (),
+    weight_col: str | None = None,
+    textbook: bool = False,
+    engine: str = "arrow",
+) -> SubsetScore:
     """What the joint values of `features` tell about the label."""
-    with _subset_scores(df, label, features, _Options(**options)) as table:
+    options = _Options.among(locals())
+    df = spark_frame(df)
+    with options.subset_scores(df, label, features) as table:
         score = table.one(*table.index)
     names = [features] if isinstance(features, str) else features
     return replace(score, features=tuple(find_column(name, df.columns) for name in names))
 
 
-def redundancy(df: DataFrame, label: str, features: Names = None, **options: Any) -> Redundancy:
+def redundancy(
+    df: AnyFrame,
+    label: str,
+    features: Names = None,
+    *,
+    feature_cols: Names = None,
+    exclude_cols: Sequence[str] = (),
+    categorical_cols: Sequence[str] = (),
+    weight_col: str | None = None,
+    textbook: bool = False,
+    engine: str = "arrow",
+) -> Redundancy:
     """The symmetric uncertainty of each pair of columns. The label decides numbers' cuts."""
+    options = _Options.among(locals())
     if len(df.columns if features is None else features) > MAX_REDUNDANCY_COLUMNS:
         raise InputError(f"Name at most {MAX_REDUNDANCY_COLUMNS} features, such as the top ranked.")
-    with _subset_scores(df, label, features, _Options(**options)) as table:
+    with options.subset_scores(df, label, features) as table:
         return table.redundancy(list(table.index))
 
 
 def ranking(
-    df: DataFrame, label: str, features: Names = None, by: str | None = None, **options: Any
+    df: AnyFrame,
+    label: str,
+    features: Names = None,
+    by: str | None = None,
+    *,
+    feature_cols: Names = None,
+    exclude_cols: Sequence[str] = (),
+    categorical_cols: Sequence[str] = (),
+    weight_col: str | None = None,
+    textbook: bool = False,
+    engine: str = "arrow",
 ) -> Ranking:
     """`rank_features` as plain data, with the leaks and the columns that were set aside."""
-    settings = _Options(**options)
-    by = rank_order(by, settings.textbook)
-    return rank_survey(_survey(df, label, features, settings), by)
+    options = _Options.among(locals())
+    by = rank_order(by, textbook)
+    return rank_columns(options.stats(df, label, features), by)
 
 
 def rank_features(
-    df: DataFrame, label: str, features: Names = None, by: str | None = None, **options: Any
+    df: AnyFrame,
+    label: str,
+    features: Names = None,
+    by: str | None = None,
+    *,
+    feature_cols: Names = None,
+    exclude_cols: Sequence[str] = (),
+    categorical_cols: Sequence[str] = (),
+    weight_col: str | None = None,
+    textbook: bool = False,
+    engine: str = "arrow",
 ) -> DataFrame:
     """A row for each column, best first by `by`: adjusted_gain, or in textbook mode gain."""
-    result = ranking(df, label, features, by, **options)
-    for leak in result.leaks:
-        logging.getLogger("sparkid3").warning("Likely leak: %r (%s).", leak.feature, leak.reason)
+    options = _Options.among(locals())
+    df = spark_frame(df)
+    result = ranking(df, label, features, by, **vars(options))
+    for line in leak_lines(result.leaks):
+        logging.getLogger("sparkid3").warning(printable(line))
     return local_frame(df.sparkSession, [vars(row) for row in result.features], RANKING_SCHEMA)
 
 
-def count_period(df: DataFrame, label: str, features: Names = None, **options: Any) -> Surveyed:
+def count_period(
+    df: AnyFrame,
+    label: str,
+    features: Names = None,
+    *,
+    feature_cols: Names = None,
+    exclude_cols: Sequence[str] = (),
+    categorical_cols: Sequence[str] = (),
+    weight_col: str | None = None,
+    textbook: bool = False,
+    engine: str = "arrow",
+) -> TableCounts:
     """Counts to keep for `rank_periods`. They hold digests of strings, not the strings."""
-    return _count(df, label, features, "digest", _Options(**options))[0]
+    options = _Options.among(locals())
+    with options.open(df, label, features, "digest") as data:
+        return data.counts
 
 
 def rank_periods(
-    periods: Sequence[Surveyed], by: str | None = None, textbook: bool = False
+    periods: Sequence[TableCounts], by: str | None = None, textbook: bool = False
 ) -> Ranking:
     """The ranking of all the periods' rows together, oldest period first."""
-    return rank_survey(make_survey(*add_periods(periods)), rank_order(by, textbook))
+    return rank_columns(table_stats(*add_periods(periods)), rank_order(by, textbook))

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from sparkid3.cli.commands import READING, SELECTOR
+from sparkid3.cli.arguments import SELECTOR
 from sparkid3.cli.console import log
 from sparkid3.cli.flags import COLUMNS, split_commas
 from sparkid3.cli.job import Job
+from sparkid3.cli.reading_flags import READING
 from sparkid3.cli.settings import Settings
+from sparkid3.core.data.schema import Feature
 from sparkid3.core.errors import InputError
-from sparkid3.core.features import Feature
 from sparkid3.io.documents import exists
 from sparkid3.io.options import ReadOptions, format_of
 
@@ -92,7 +93,7 @@ def _column_names(lists: dict[str, list[str]], columns: Sequence[str]) -> dict[s
 
 def _open(job: Job, options: ReadOptions) -> Table:
     settings, spark = job.settings, job.spark
-    from sparkid3.cli.rows import sampled, where
+    from sparkid3.cli.row_filters import sampled, where
     from sparkid3.io.tables import open_table
 
     with job.record.timed("open"):

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from datetime import date
 
 from sparkid3.cli.console import log
-from sparkid3.cli.dated import DatedFiles
+from sparkid3.cli.dated_files import DatedFiles
 from sparkid3.cli.job import Job
-from sparkid3.cli.record import without_secrets
+from sparkid3.cli.run_record import without_secrets
 from sparkid3.core.display import Displayed, Section
 from sparkid3.core.errors import InputError
 from sparkid3.core.results import Selection
+from sparkid3.formats.selection import selection_from_json
 from sparkid3.io.documents import exists, read_text
 from sparkid3.io.filesystems import files_at, path_text
-from sparkid3.stored import selection_from_json
 
 
 @dataclass(frozen=True, repr=False)

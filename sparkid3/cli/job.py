@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from sparkid3.cli.console import json_text, log, print_result
-from sparkid3.cli.record import Record, record_beside, without_secrets
+from sparkid3.cli.run_record import Record, record_beside, without_secrets
 from sparkid3.cli.session import active_session, has_own_filesystem, spark_session
 from sparkid3.cli.settings import Settings
 from sparkid3.core.errors import InputError

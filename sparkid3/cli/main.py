@@ -1,25 +1,28 @@
 """The entry point: runs one command, and turns how it ended into an exit code."""
 
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
 from sparkid3.cli.console import log, notes_shown
 from sparkid3.cli.job import CheckFailed, Job
-from sparkid3.cli.record import without_secrets
+from sparkid3.cli.run_record import without_secrets
 from sparkid3.cli.settings import Settings, read_settings
 from sparkid3.core.errors import InputError
+from sparkid3.spark.pandas_warning import ignore_pandas_warning
 
 SUCCESS, FAILURE, BAD_INPUT, CHECK_FAILED = 0, 1, 2, 3
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     settings = Settings()
-    with notes_shown():
+    with notes_shown(), warnings.catch_warnings():
+        ignore_pandas_warning()
         try:
             name, settings = read_settings(sys.argv[1:] if arguments is None else arguments)
             with Job(name, settings) as job:
-                import_module(f"sparkid3.cli.{name}").run(job, settings)
+                import_module(f"sparkid3.cli.commands.{name}").run(job, settings)
         except KeyboardInterrupt:
             log.error("sparkid3: interrupted.")
             return FAILURE

@@ -12,17 +12,17 @@ from typing import Protocol
 
 import numpy as np
 
-from sparkid3.core.counts import CountTable, LevelRows, Tiling
-from sparkid3.core.groups import GroupSummary, Subset, summarise_rows
-from sparkid3.core.routing import Router
-from sparkid3.core.rows import Rows
-from sparkid3.core.tree import Branches
+from sparkid3.core.data.encoded_rows import EncodedRows
+from sparkid3.core.stats.joint_counts import GroupSummary, Subset, summarise_rows
+from sparkid3.core.tree.histogram import Histogram, HistogramBuilder, NodeBatches
+from sparkid3.core.tree.predictor import Predictor
+from sparkid3.core.tree.structure import Branches
 
 THREADS = min(4, os.process_cpu_count() or 1)
 
 
 class Counter(Protocol):
-    """Counts over some of a table's rows. Columns are positions in the survey's features."""
+    """Counts over some of a table's rows. Columns are positions in the table's features."""
 
     def where(self, column: int, codes: Sequence[int]) -> Counter:
         """The rows that have one of `codes` in `column`."""
@@ -30,8 +30,8 @@ class Counter(Protocol):
     def at(self, tree: Branches, nodes: np.ndarray, weight: int) -> Counter:
         """The rows at these leaves, which weigh `weight`. `tree` extends any given before."""
 
-    def count(self, tiling: Tiling) -> Iterator[CountTable]:
-        """A table for each tile, in order. The tiling holds the nodes last given to `at`."""
+    def count(self, node_batches: NodeBatches) -> Iterator[Histogram]:
+        """A histogram for each batch, in order. The batches hold the nodes last given to `at`."""
 
     def summarise(self, subsets: Sequence[Subset]) -> list[GroupSummary]:
         """The groups that each subset's joint values form."""
@@ -59,15 +59,15 @@ def in_threads[Item, Result](
             yield running.popleft().result()
 
 
-def rows_with(rows: Rows, column: int, codes: Sequence[int]) -> Rows:
+def rows_with(rows: EncodedRows, column: int, codes: Sequence[int]) -> EncodedRows:
     return rows.where(np.isin(rows.codes[:, column], codes))
 
 
-def routed(rows: Rows, router: Router) -> Rows:
-    return replace(rows, nodes=router.route(rows.codes, rows.nodes))
+def routed(rows: EncodedRows, predictor: Predictor) -> EncodedRows:
+    return replace(rows, nodes=predictor.route(rows.codes, rows.nodes))
 
 
-def rows_at(rows: Rows, nodes: np.ndarray, unless_share: float = 1) -> Rows:
+def rows_at(rows: EncodedRows, nodes: np.ndarray, unless_share: float = 1) -> EncodedRows:
     """Of routed rows, those at `nodes`; or all of them, if at least that share are."""
     assert rows.nodes is not None
     wanted = np.zeros(max(nodes.max(), rows.nodes.max(initial=0)) + 1, bool)
@@ -76,15 +76,15 @@ def rows_at(rows: Rows, nodes: np.ndarray, unless_share: float = 1) -> Rows:
     return rows if np.count_nonzero(keep) >= unless_share * len(rows) else rows.where(keep)
 
 
-def tally_rows(rows: Rows, router: Router, n_classes: int) -> np.ndarray:
-    cells = router.route(rows.codes) * n_classes + rows.labels
-    weights = np.bincount(cells, rows.weights, len(router.splits) * n_classes)
+def tally_rows(rows: EncodedRows, predictor: Predictor, n_classes: int) -> np.ndarray:
+    cells = predictor.route(rows.codes) * n_classes + rows.labels
+    weights = np.bincount(cells, rows.weights, len(predictor.splits) * n_classes)
     return weights.astype(np.int64).reshape(-1, n_classes)
 
 
 @dataclass(frozen=True, eq=False)
 class MemoryCounter:
-    rows: Rows
+    rows: EncodedRows
     widths: np.ndarray
     n_classes: int
     nodes: np.ndarray | None = None  # if set, only the rows at these count
@@ -93,10 +93,10 @@ class MemoryCounter:
         return replace(self, rows=rows_with(self.rows, column, codes))
 
     def at(self, tree: Branches, nodes: np.ndarray, weight: int) -> MemoryCounter:
-        router, rows = Router(tree), self.rows
+        predictor, rows = Predictor(tree), self.rows
         bounds = np.linspace(0, len(rows), 1 + min(THREADS, len(rows) // 50_000 + 1)).astype(int)
         reached = in_threads(
-            lambda part: router.route(
+            lambda part: predictor.route(
                 rows.codes[part], None if rows.nodes is None else rows.nodes[part]
             ),
             (slice(start, stop) for start, stop in pairwise(bounds)),
@@ -104,8 +104,10 @@ class MemoryCounter:
         rows = replace(rows, nodes=np.concatenate(list(reached)))
         return replace(self, rows=rows_at(rows, nodes, unless_share=0.5), nodes=nodes)
 
-    def count(self, tiling: Tiling) -> Iterator[CountTable]:
-        return in_threads(LevelRows(self.rows, tiling).count, range(tiling.n_tiles))
+    def count(self, node_batches: NodeBatches) -> Iterator[Histogram]:
+        return in_threads(
+            HistogramBuilder(self.rows, node_batches).count, range(node_batches.n_batches)
+        )
 
     def summarise(self, subsets: Sequence[Subset]) -> list[GroupSummary]:
         rows = self.rows if self.nodes is None else rows_at(self.rows, self.nodes)
@@ -117,4 +119,4 @@ class MemoryCounter:
         return [summary for part in parts for summary in part]
 
     def tally(self, tree: Branches) -> np.ndarray:
-        return tally_rows(self.rows, Router(tree), self.n_classes)
+        return tally_rows(self.rows, Predictor(tree), self.n_classes)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from sparkid3.core.deciding import ClassWeight, check_class_weight, check_threshold
 from sparkid3.core.errors import InputError, require_choice
+from sparkid3.core.tree.leaf_values import ClassWeight, check_class_weight, check_threshold
 
 CRITERIA = ("gain", "gain_ratio")
 ENGINES = ("arrow", "sql")
@@ -17,7 +17,7 @@ class Budget:
     """What may reach the driver at once."""
 
     row_bytes: int = 128 << 20  # of encoded rows, fetched to finish without Spark
-    cells: int = 32_000_000  # of count tables per pass; one tile is the least
+    cells: int = 32_000_000  # of histograms per pass; at least one batch of nodes is counted
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkid3.core.features import Kind
+from sparkid3.core.data.schema import Kind
 from sparkid3.io import readings
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from sparkid3.core.data.schema import Kind
 from sparkid3.core.errors import InputError
-from sparkid3.core.features import Kind
 from sparkid3.io.columns import TextColumn
 from sparkid3.io.options import ReadOptions
 from sparkid3.io.survey import DATE_ORDERS, DECIMALS, MOST_SPELLINGS, ColumnSurvey

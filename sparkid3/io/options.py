@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from sparkid3.core.data.schema import LetterCase
 from sparkid3.core.errors import InputError, require_choice
-from sparkid3.core.features import LetterCase
 
 FORMATS = ("csv", "tsv", "parquet", "orc", "json", "jsonl", "table")
 _EXTENSIONS = {

@@ -18,7 +18,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkid3.core.features import LetterCase, case_may_matter
+from sparkid3.core.data.schema import LetterCase, case_may_matter
 from sparkid3.io import readings
 from sparkid3.io.readings import mask, matches
 

@@ -11,15 +11,15 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
+from sparkid3.core.data.schema import LetterCase
 from sparkid3.core.errors import InputError
-from sparkid3.core.features import LetterCase
 from sparkid3.io import catalog
 from sparkid3.io.filesystems import AnyPath, LocalFiles, files_at, has_gateway, literal, path_text
 from sparkid3.io.listing import HadoopText, LocalText, binary_files, local_files, no_data
 from sparkid3.io.options import ReadOptions, format_of
 from sparkid3.io.text import open_text
-from sparkid3.spark.parquet import parquet_source
-from sparkid3.spark.source import attach_source
+from sparkid3.spark.arrow.parquet import parquet_source
+from sparkid3.spark.arrow.source import attach_source
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,14 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
 
-from sparkid3.core.features import ALL_MISSING_KEY, LETTER_CASE_KEY
+from sparkid3.core.data.schema import ALL_MISSING_KEY, LETTER_CASE_KEY
 from sparkid3.io.columns import TextColumn
 from sparkid3.io.dialect import detect_layout
 from sparkid3.io.listing import HadoopText, LocalText, Workload, listed_work
 from sparkid3.io.options import ReadOptions
 from sparkid3.io.rows import partition_values
 from sparkid3.io.scan import SPLIT_INSIDE_CELL, Scan
-from sparkid3.spark.source import ArrowSource, attach_source
+from sparkid3.spark.arrow.source import ArrowSource, attach_source
 from sparkid3.spark.tasks import Batches, collect, emit, map_in_arrow, messages
 
 _SPARK_TYPES = {

@@ -1,6 +1,7 @@
 """ID3Classifier and ID3Model."""
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -10,36 +11,88 @@ from pyspark.ml.functions import array_to_vector
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from sparkid3.core.deciding import positive_class, with_threshold
-from sparkid3.core.drift import Drift
+from sparkid3.core.data.column_stats import TableStats
+from sparkid3.core.data.schema import NUMBER_KINDS, READING_KEY
+from sparkid3.core.display import printable
 from sparkid3.core.errors import InputError
-from sparkid3.core.features import NUMBER_KINDS
-from sparkid3.core.grower import Grown
-from sparkid3.core.information import entropy_bits
-from sparkid3.core.options import GrowOptions, checked_tree_options
+from sparkid3.core.options import Budget, GrowOptions, checked_tree_options
 from sparkid3.core.results import TrainingSummary
-from sparkid3.core.survey import Survey, make_survey
-from sparkid3.core.training import Trainer, for_release
-from sparkid3.core.tree import FlatTree
-from sparkid3.ml.params import TreeParams
+from sparkid3.core.stats.drift import Drift
+from sparkid3.core.stats.entropy import entropy_bits
+from sparkid3.core.tree.grower import Grown
+from sparkid3.core.tree.leaf_values import positive_class, with_threshold
+from sparkid3.core.tree.structure import FlatTree
+from sparkid3.core.tree.trainer import Trainer, without_unused_values
+from sparkid3.formats.tree import tree_from_json, tree_to_dict
+from sparkid3.ml.params import TableParams, keyword_params
 from sparkid3.ml.persistence import Persistent
-from sparkid3.render.tree_json import tree_from_dict, tree_to_dict
 from sparkid3.spark.columns import plan_columns
+from sparkid3.spark.dataset import open_dataset
 from sparkid3.spark.drift import measure_drift
-from sparkid3.spark.engines import open_engine
-from sparkid3.spark.prediction import Predictions
-from sparkid3.spark.work import Work
+from sparkid3.spark.frames import spark_frame
+from sparkid3.spark.predict import Predictions
 from sparkid3.tree import Tree
 
 LABEL_KEY = "sparkid3.label"  # metadata of the probability column: its classes, as JSON
 
 
-class ID3Classifier(Estimator["ID3Model"], TreeParams, Persistent):
-    """Fits a decision tree to raw columns. `explainParams()` lists the keyword parameters.
+class ID3Classifier(Estimator["ID3Model"], TableParams, Persistent):
+    """Fits a decision tree to the raw columns of a Spark or pandas DataFrame.
 
-    >>> model = ID3Classifier(labelCol="Play?").fit(df)
-    >>> print(model.tree)
+    Args:
+        labelCol: The column to predict.
+        featureCols: The candidate columns; by default all others. A column that is named here is
+            kept even if it looks like an id.
+        excludeCols: Columns that are never candidates.
+        categoricalCols: Numbers or dates that are categories.
+        weightCol: Row weights. Whole numbers count as repeated rows.
+        textbook: Use raw gain, with no corrections, guards or pruning.
+        engine: How Spark counts: "arrow", or "sql", which runs no Python on the executors.
+        driverBudgetMB: Megabytes of encoded rows that the driver may fetch to finish without Spark.
+        maxCellsPerPass: The most counts that one Spark job fetches.
+        criterion: "gain" or "gain_ratio".
+        mergeValues: Let values that behave alike share a branch.
+        maxDepth: The most edges on a path; by default no limit.
+        minInstancesPerNode: The fewest rows in a branch.
+        minInfoGain: The least gain of a split, in bits.
+        pruningConfidence: Lower prunes more, and 0 not at all. It is 0.25 unless `textbook` is set.
+        classWeight: "balanced", or a dict from class to weight.
+        positiveLabel: The class of interest.
+        threshold: Predict the positive class from this probability up.
+        predictionCol: The output column of predicted labels. An empty name leaves a column out.
+        probabilityCol: The output column of probability vectors, in the order of `classes`.
+        rawPredictionCol: The probabilities again, for Spark's evaluators.
+        leafCol: The output column with the id of the node where each row stops.
     """
+
+    @keyword_params
+    def __init__(
+        self,
+        *,
+        labelCol: str = "label",
+        featureCols: Sequence[str] | None = None,
+        excludeCols: Sequence[str] = (),
+        categoricalCols: Sequence[str] = (),
+        weightCol: str | None = None,
+        textbook: bool = False,
+        engine: str = "arrow",
+        driverBudgetMB: float = Budget.row_bytes / 2**20,
+        maxCellsPerPass: int = Budget.cells,
+        criterion: str = "gain",
+        mergeValues: bool = False,
+        maxDepth: int | None = None,
+        minInstancesPerNode: int = 1,
+        minInfoGain: float = 0.0,
+        pruningConfidence: float | None = None,
+        classWeight: str | Mapping[Any, float] | None = None,
+        positiveLabel: Any = None,
+        threshold: float | None = None,
+        predictionCol: str = "prediction",
+        probabilityCol: str = "probability",
+        rawPredictionCol: str = "rawPrediction",
+        leafCol: str = "",
+    ) -> None:
+        super().__init__()
 
     def check(self) -> GrowOptions:
         """Refuse bad settings, which needs no Spark."""
@@ -57,42 +110,46 @@ class ID3Classifier(Estimator["ID3Model"], TreeParams, Persistent):
         )
 
     def _fit(self, dataset: DataFrame) -> ID3Model:
-        options, plan = self.check(), plan_columns(dataset, self._roles())
+        options, dataset = self.check(), spark_frame(dataset)
+        plan, engine = plan_columns(dataset, self._roles()), self.value("engine")
         if not plan.candidates:
             raise InputError("There is no column to learn from. Check the features and exclusions.")
-        with Work(dataset.sparkSession, "train") as work:
-            with work.phase("survey"):
-                engine = open_engine(self.value("engine"), work, dataset, plan, self._budget())
-                survey = make_survey(engine.survey("quantile"), plan.set_aside)
-                trainer = Trainer(survey, options, self.value("classWeight"))
-                trainer.check(self.value("positiveLabel"), self.value("threshold"))
-            total = survey.totals.sum() / survey.unit
+        with open_dataset(dataset, plan, "train", engine, "quantile", self._budget()) as data:
+            stats, job = data.stats, data.job
+            trainer = Trainer(stats, options, self.value("classWeight"))
+            trainer.check(self.value("positiveLabel"), self.value("threshold"))
+            total = stats.totals.sum() / stats.unit
 
             def report(depth: int, nodes: int, rows: float) -> None:
                 text = f"level {depth}, {nodes:,} open nodes, {rows:,.0f} rows left"
-                work.report(text, done=1 - rows / total)
+                job.report(text, done=1 - rows / total)
 
-            with work.phase("grow"):
-                counter = engine.counter(survey, for_tree=True)
-                grown = trainer.grow(counter, range(len(survey.features)), report=report)
-            with work.phase("prune"):
-                tree = for_release(trainer.finish(grown))
+            with job.phase("grow"):
+                grown = trainer.grow(data.counter(), range(len(stats.features)), report=report)
+            with job.phase("prune"):
+                tree = without_unused_values(trainer.finish(grown))
         model = ID3Model()
-        model._fitted, model.summary = tree, _summary(survey, grown, tree, work.seconds)
+        model._fitted, model.summary = tree, _summary(stats, grown, tree, job.seconds)
+        model._label_attribute = dataset.schema[plan.label.name].metadata.get("ml_attr")
+        model.reading = {
+            field.name: field.metadata[READING_KEY]
+            for field in dataset.schema
+            if READING_KEY in field.metadata
+        }
         # Tuning passes this estimator's params to the model, which only takes them under its uid.
         return self._copyValues(model._resetUid(self.uid))
 
 
 def _summary(
-    survey: Survey, grown: Grown, tree: FlatTree, seconds: dict[str, float]
+    stats: TableStats, grown: Grown, tree: FlatTree, seconds: dict[str, float]
 ) -> TrainingSummary:
     return TrainingSummary(
-        rows_used=survey.rows_used,
-        rows_left_out=survey.rows_left_out,
-        class_entropy=entropy_bits(survey.totals),
+        rows_used=stats.rows_used,
+        rows_left_out=stats.rows_left_out,
+        class_entropy=entropy_bits(stats.totals),
         gains=grown.root_gains,
-        set_aside=survey.set_aside | grown.set_aside,
-        leaks=survey.leaks(range(len(survey.features))),
+        set_aside=stats.set_aside | grown.set_aside,
+        leaks=stats.leaks(range(len(stats.features))),
         nodes_grown=grown.tree.n_nodes,
         leaves_grown=grown.tree.n_leaves,
         nodes=tree.n_nodes,
@@ -102,19 +159,21 @@ def _summary(
     )
 
 
-class ID3Model(Model, TreeParams, Persistent):
-    """A fitted tree. `transform` adds the prediction and the class probabilities."""
+class ID3Model(Model, Persistent, params_of=ID3Classifier):
+    """A fitted tree. `transform` adds the prediction and the class probabilities.
 
+    It has the classifier's parameters. `summary` says what training used, set aside and suspected.
+    """
+
+    _label_attribute: dict[str, Any] | None = None  # what a StringIndexer recorded of the label
+    reading: dict[str, str]  # by column: how `read_table` read its text
     _fitted: FlatTree
     _shown: tuple[tuple[Any, Any], Tree] | None = None
     summary: TrainingSummary
 
-    def __init__(self) -> None:
-        super().__init__()
-
     @property
     def tree(self) -> Tree:
-        """It predicts as `transform` does, so it follows the model's current threshold."""
+        """The fitted tree. Like `transform`, it follows the model's current threshold."""
         rule = self.value("positiveLabel"), self.value("threshold")
         if self._shown is None or self._shown[0] != rule:
             self._shown = rule, Tree(with_threshold(self._fitted, *rule))
@@ -136,17 +195,20 @@ class ID3Model(Model, TreeParams, Persistent):
 
     def drift(self, dataset: DataFrame) -> Drift:
         """The shares of unseen and missing values in the tree's columns, beside training's."""
-        return measure_drift(dataset, self._fitted)
+        return measure_drift(spark_frame(dataset), self._fitted)
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         tree, label = self.tree, self._fitted.label
-        scored = Predictions(dataset, tree.flat)
+        scored = Predictions(spark_frame(dataset), tree.flat)
         by_class = {value: scored[f"p{k}"] for k, value in enumerate(tree.classes)}
         vector = array_to_vector(F.array(*(by_class.get(c, F.lit(0.0)) for c in self.classes)))
         # Spark's evaluators need numbers as doubles.
         prediction = (
             scored["label"].cast("double") if label.kind in NUMBER_KINDS else scored["label"]
         )
+        if self._label_attribute:  # IndexToString finds the names of the classes here
+            attribute = {**self._label_attribute, "name": self.value("predictionCol")}
+            prediction = prediction.alias("prediction", metadata={"ml_attr": attribute})
         description = {
             "kind": label.kind,
             "letter_case": label.letter_case,
@@ -171,15 +233,22 @@ class ID3Model(Model, TreeParams, Persistent):
         return positive_class(tree.label, self.value("positiveLabel"), tree.counts[0])
 
     def _content(self) -> dict[str, Any]:
-        return {"tree": tree_to_dict(self._fitted), "summary": asdict(self.summary)}
+        return {
+            "tree": tree_to_dict(self._fitted),
+            "summary": asdict(self.summary),
+            "reading": self.reading,
+            "label_attribute": self._label_attribute,
+        }
 
     def _restore(self, content: dict[str, Any]) -> None:
-        self._fitted = tree_from_dict(content["tree"])
+        self._fitted = tree_from_json(content["tree"])
         self.summary = TrainingSummary.from_dict(content["summary"])
+        self.reading = content.get("reading", {})
+        self._label_attribute = content.get("label_attribute")
 
     def __repr__(self) -> str:
         tree = self.tree
-        return (
+        return printable(
             f"ID3Model of {self._fitted.label.name}: {tree.n_leaves:,} leaves, depth {tree.depth}, "
             f"{len(self._fitted.used)} features used, {len(tree.classes)} classes"
         )

@@ -1,15 +1,16 @@
 """ID3Evaluator: classification metrics for labels of any type."""
 
 import json
+from typing import Any
 
 from pyspark.ml.evaluation import Evaluator
 from pyspark.sql import DataFrame
 
 from sparkid3.core.errors import InputError, find_column, require_choice
-from sparkid3.core.metrics import Evaluation
-from sparkid3.core.outcomes import Outcomes
+from sparkid3.core.stats.class_alignment import Outcomes
+from sparkid3.core.stats.metrics import Evaluation
 from sparkid3.ml.classifier import LABEL_KEY
-from sparkid3.ml.params import EvaluatorParams
+from sparkid3.ml.params import keyword_params
 from sparkid3.ml.persistence import Persistent
 from sparkid3.spark.columns import Roles, plan_columns
 from sparkid3.spark.evaluation import count_outcomes, count_scores, outcome_rows
@@ -30,10 +31,34 @@ _FROM_PROBABILITIES = {
 METRICS = _FROM_LABELS | _FROM_PROBABILITIES
 
 
-class ID3Evaluator(Evaluator, EvaluatorParams, Persistent):
-    """`evaluate` returns the figure named by `metricName`, and `report` returns them all."""
+class ID3Evaluator(Evaluator, Persistent):
+    """Measures predictions. `evaluate` returns one figure, and `report` returns them all.
+
+    Args:
+        labelCol: The true label.
+        weightCol: Row weights.
+        metricName: The figure that `evaluate` returns: "accuracy", "baselineAccuracy", "precision",
+            "recall", "f1", "logLoss", "areaUnderROC", "areaUnderPR" or "lift".
+        predictionCol: The predicted label.
+        probabilityCol: The vector of class probabilities.
+        positiveLabel: The class of interest; by default the model's.
+    """
+
+    @keyword_params
+    def __init__(
+        self,
+        *,
+        labelCol: str = "label",
+        weightCol: str | None = None,
+        metricName: str = "accuracy",
+        predictionCol: str = "prediction",
+        probabilityCol: str = "probability",
+        positiveLabel: Any = None,
+    ) -> None:
+        super().__init__()
 
     def isLargerBetter(self) -> bool:
+        """Whether tuning should seek a higher figure."""
         return self.value("metricName") != "logLoss"
 
     def _evaluate(self, dataset: DataFrame) -> float:
@@ -48,6 +73,7 @@ class ID3Evaluator(Evaluator, EvaluatorParams, Persistent):
         return figure
 
     def report(self, dataset: DataFrame) -> Evaluation:
+        """Every figure, with the confusion matrix."""
         return self._report(dataset, with_probabilities=True)
 
     def _report(self, dataset: DataFrame, with_probabilities: bool) -> Evaluation:

@@ -1,7 +1,10 @@
-"""Every parameter of the estimators, defined once."""
+"""Spark ML parameters, made from a class's keyword signature and its docstring."""
 
 import difflib
-from collections.abc import Callable
+import functools
+import inspect
+import re
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from pyspark.ml.param import Param, Params, TypeConverters
@@ -10,37 +13,70 @@ from sparkid3.core.errors import InputError
 from sparkid3.core.options import Budget
 from sparkid3.spark.columns import Roles
 
-_text, _flag = TypeConverters.toString, TypeConverters.toBoolean
-_whole, _number, _any = TypeConverters.toInt, TypeConverters.toFloat, TypeConverters.identity
 
-
-def _names(value: Any) -> list[str]:
+def _to_names(value: Any) -> list[str]:
     return [value] if isinstance(value, str) else TypeConverters.toListString(list(value))
 
 
-def param(name: str, doc: str, convert: Callable[[Any], Any], default: Any = None) -> Any:
-    """None always means "not set"."""
-    made: Any = Param(Params._dummy(), name, doc, lambda v: None if v is None else convert(v))
-    made.default = default
-    return made
+_CONVERTERS: dict[Any, Callable[[Any], Any]] = {
+    str: TypeConverters.toString,
+    bool: TypeConverters.toBoolean,
+    int: TypeConverters.toInt,
+    float: TypeConverters.toFloat,
+    Sequence[str]: _to_names,
+}
+
+
+def _converted(annotation: Any, value: Any) -> Any:
+    """None always means that the parameter is not set."""
+    for kind, convert in _CONVERTERS.items():
+        if value is not None and annotation in (kind, kind | None):
+            return convert(value)
+    return value
+
+
+def keyword_params[Init: Callable[..., None]](init: Init) -> Init:
+    """For `__init__`. Only the keywords that were given count as set, as Spark expects."""
+
+    @functools.wraps(init)
+    def set_given(self: Configurable, **given: Any) -> None:
+        init(self)
+        self.setParams(**given)
+
+    return set_given  # type: ignore[return-value]
 
 
 class Configurable(Params):
-    """Takes its parameters as keywords, and has Spark's usual getter and setter for each."""
+    """Has a Spark `Param`, a getter and a setter for each keyword of `__init__`.
 
-    def __init__(self, **params: Any) -> None:
+    The docstring's `Args` describe them. A model takes its estimator's, with `params_of=`.
+    """
+
+    _defaults: dict[str, Any]
+
+    def __init__(self) -> None:
         super().__init__()
-        self._setDefault(**{p.name: p.default for p in self.params})  # type: ignore[attr-defined]
-        self.setParams(**params)
+        self._setDefault(**self._defaults)
 
-    def __init_subclass__(cls) -> None:
-        for name in [name for name, value in vars(cls).items() if isinstance(value, Param)]:
+    def __init_subclass__(cls, params_of: type[Configurable] | None = None) -> None:
+        super().__init_subclass__()
+        source = params_of or cls
+        if not hasattr(vars(source).get("__init__"), "__wrapped__"):
+            return
+        _, *keywords = inspect.signature(source.__init__).parameters.values()
+        entries = re.findall(r"(?m)^    (\w+): (.*(?:\n {8}.*)*)", source.__doc__ or "")
+        docs = {name: " ".join(text.split()) for name, text in entries}
+        cls._defaults = {k.name: _converted(k.annotation, k.default) for k in keywords}
+        for keyword in keywords:
+            name, convert = keyword.name, functools.partial(_converted, keyword.annotation)
+            setattr(cls, name, Param(Params._dummy(), name, docs.get(name, ""), convert))
             suffix = name[0].upper() + name[1:]
             setattr(cls, f"get{suffix}", lambda self, name=name: self.value(name))
             setattr(cls, f"set{suffix}", lambda self, value, name=name: self._set(**{name: value}))
 
     def setParams(self, **params: Any) -> Self:
-        known = [param.name for param in self.params]
+        """Set several parameters by keyword."""
+        known = list(self._defaults)
         for name in params.keys() - known:
             nearest = difflib.get_close_matches(name, known, n=1)
             hint = f"Did you mean {nearest[0]}?" if nearest else f"It has {', '.join(known)}."
@@ -48,26 +84,12 @@ class Configurable(Params):
         return self._set(**params)
 
     def value(self, name: str) -> Any:
+        """The value of a parameter, or else its default."""
         return self.getOrDefault(name)
 
 
 class TableParams(Configurable):
-    labelCol = param("labelCol", "the column to predict", _text, "label")
-    featureCols = param("featureCols", "the candidate columns; by default all others", _names)
-    excludeCols = param("excludeCols", "columns that are never candidates", _names, [])
-    categoricalCols = param("categoricalCols", "numbers or dates that are categories", _names, [])
-    weightCol = param("weightCol", "row weights; whole numbers count as repeated rows", _text)
-    textbook = param("textbook", "raw gain, with no corrections, guards or pruning", _flag, False)
-    engine = param("engine", "how Spark counts: arrow or sql", _text, "arrow")
-    driverBudgetMB = param(
-        "driverBudgetMB",
-        "megabytes of encoded rows that the driver may fetch to finish without Spark",
-        _number,
-        Budget.row_bytes / 2**20,
-    )
-    maxCellsPerPass = param(
-        "maxCellsPerPass", "the most counts fetched by one Spark job", _whole, Budget.cells
-    )
+    """For estimators, which all have the parameters that say how a table is counted."""
 
     def _roles(self, insist: tuple[str, ...] = ()) -> Roles:
         return Roles(
@@ -82,45 +104,3 @@ class TableParams(Configurable):
 
     def _budget(self) -> Budget:
         return Budget(int(self.value("driverBudgetMB") * 2**20), self.value("maxCellsPerPass"))
-
-
-class PredictionParams(Configurable):
-    predictionCol = param("predictionCol", "the predicted label", _text, "prediction")
-    probabilityCol = param("probabilityCol", "a vector, in order of classes", _text, "probability")
-    positiveLabel = param("positiveLabel", "the class of interest", _any)
-
-
-class TreeParams(TableParams, PredictionParams):
-    rawPredictionCol = param("rawPredictionCol", "the probabilities again", _text, "rawPrediction")
-    leafCol = param("leafCol", "the id of the node where each row stops; off if empty", _text, "")
-    classWeight = param("classWeight", "'balanced', or a dict from class to weight", _any)
-    threshold = param("threshold", "predict the positive class from this probability up", _number)
-    criterion = param("criterion", "gain or gain_ratio", _text, "gain")
-    mergeValues = param("mergeValues", "let values that behave alike share a branch", _flag, False)
-    maxDepth = param("maxDepth", "the most edges on a path; no limit by default", _whole)
-    minInstancesPerNode = param("minInstancesPerNode", "the fewest rows in a branch", _whole, 1)
-    minInfoGain = param("minInfoGain", "the least gain of a split, in bits", _number, 0.0)
-    pruningConfidence = param(
-        "pruningConfidence", "lower prunes more, 0 not at all; 0.25 unless textbook", _number
-    )
-
-
-class SelectorParams(TableParams):
-    search = param("search", "rank, forward, backward or bidirectional", _text, "forward")
-    evaluator = param(
-        "evaluator",
-        "gain, cfs, consistency, mrmr, jmi, cmim, tree, a SubsetEvaluator or a function",
-        _any,
-        "gain",
-    )
-    numFeatures = param("numFeatures", "exactly this many, in place of the stopping rule", _whole)
-    threshold = param("threshold", "the least score that the rank search keeps", _number)
-    includeCols = param("includeCols", "columns that are always selected", _names, [])
-    preferredCols = param("preferredCols", "columns that win against near equals", _names, [])
-    maxPairs = param("maxPairs", "the most pairs tried when no single addition helps", _whole)
-
-
-class EvaluatorParams(PredictionParams):
-    labelCol = param("labelCol", "the true label", _text, "label")
-    weightCol = param("weightCol", "row weights", _text)
-    metricName = param("metricName", "the figure that `evaluate` returns", _text, "accuracy")

@@ -11,9 +11,9 @@ from pyspark.ml.util import MLReadable, MLReader, MLWritable, MLWriter
 from pyspark.sql import SparkSession
 
 from sparkid3.core.errors import InputError
+from sparkid3.formats.envelope import MODEL
 from sparkid3.io.store import load_model, save_model
 from sparkid3.ml.params import Configurable
-from sparkid3.stored import class_name, read_body, write_body
 
 
 class Persistent(Configurable, MLWritable, MLReadable):
@@ -26,10 +26,12 @@ class Persistent(Configurable, MLWritable, MLReadable):
         pass
 
     def write(self) -> MLWriter:
+        """Spark's writer, as in `write().overwrite().save(path)`. `save(path)` also works."""
         return _Writer(self)
 
     @classmethod
     def read(cls) -> MLReader[Self]:
+        """Spark's reader. `load(path)` is the short form. Loading runs no code."""
         return _Reader(cls)
 
 
@@ -65,7 +67,7 @@ class _Writer(MLWriter):
             "paramMap": {p.name: _storable(p.name, v) for p, v in instance._paramMap.items()},
             "defaultParamMap": {p.name: v for p, v in instance._defaultParamMap.items()},
         }
-        body = write_body(instance._content())
+        body = MODEL.dumps(instance._content())
         save_model(_session(self._sparkSession), path, metadata, body, self.shouldOverwrite)
 
 
@@ -76,13 +78,14 @@ class _Reader(MLReader):
 
     def load(self, path: str | os.PathLike) -> Any:
         metadata, body = load_model(_session(self._sparkSession), path)
-        if class_name(metadata) != self.kind.__name__:
+        if (saved := metadata["class"].rpartition(".")[2]) != self.kind.__name__:
             raise InputError(
-                f"{path} holds an {class_name(metadata)}, not an {self.kind.__name__}. "
+                f"{path} holds an {saved}, not an {self.kind.__name__}. "
                 "Load it with that class, or check the path."
             )
         instance = self.kind()
-        instance._restore(read_body(body, str(path)))
+        with MODEL.reading(body, str(path)) as (content, _):
+            instance._restore(content)
         instance._resetUid(metadata["uid"])
         instance._setDefault(**metadata["defaultParamMap"])
         return instance._set(**metadata["paramMap"])

@@ -1,35 +1,75 @@
 """InfoGainSelector and InfoGainSelectorModel."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from pyspark.ml import Estimator, Model
 from pyspark.sql import DataFrame
 
 from sparkid3.core.errors import InputError, find_column
-from sparkid3.core.options import check_engine
+from sparkid3.core.options import Budget, check_engine
 from sparkid3.core.results import Selection, Step
 from sparkid3.core.selection.evaluators import SubsetEvaluator, TreeAccuracy
 from sparkid3.core.selection.search import Search, SearchOptions
-from sparkid3.core.selection.selecting import make_evaluator, selection_of
-from sparkid3.core.selection.subsets import SubsetScores
-from sparkid3.core.survey import make_survey
-from sparkid3.ml.params import SelectorParams
+from sparkid3.core.selection.selector import make_evaluator, selection_of
+from sparkid3.core.selection.subset_table import SubsetScores
+from sparkid3.ml.params import TableParams, keyword_params
 from sparkid3.ml.persistence import Persistent
 from sparkid3.spark.columns import by_position, plan_columns
 from sparkid3.spark.conditions import named
-from sparkid3.spark.engines import open_engine
-from sparkid3.spark.folds import deal_rows, fold_name, with_fold_column
-from sparkid3.spark.work import Work
+from sparkid3.spark.dataset import open_dataset
+from sparkid3.spark.folds import assign_row_folds, fold_name, with_fold_column
+from sparkid3.spark.frames import spark_frame
 
 _HOLDOUT_FOLDS = 3
 
 
-class InfoGainSelector(Estimator["InfoGainSelectorModel"], SelectorParams, Persistent):
-    """Searches for the columns that tell most about the label. See `explainParams()`.
+class InfoGainSelector(Estimator["InfoGainSelectorModel"], TableParams, Persistent):
+    """Searches a Spark or pandas DataFrame for the columns that tell most about the label.
 
-    >>> InfoGainSelector(labelCol="Play?", search="forward").fit(df).selectedFeatures
+    Args:
+        labelCol: The column to predict.
+        featureCols: The candidate columns; by default all others. A column that is named here is
+            kept even if it looks like an id.
+        excludeCols: Columns that are never candidates.
+        categoricalCols: Numbers or dates that are categories.
+        weightCol: Row weights. Whole numbers count as repeated rows.
+        textbook: Use raw gain, with no corrections, guards or pruning.
+        engine: How Spark counts: "arrow", or "sql", which runs no Python on the executors.
+        driverBudgetMB: Megabytes of encoded rows that the driver may fetch to finish without Spark.
+        maxCellsPerPass: The most counts that one Spark job fetches.
+        search: "rank", "forward", "backward" or "bidirectional".
+        evaluator: "gain", "cfs", "consistency", "mrmr", "jmi", "cmim" or "tree"; or a
+            `SubsetEvaluator`, or a function of the feature names and the table.
+        numFeatures: Select exactly this many, in place of the stopping rule.
+        threshold: The least score that the rank search keeps.
+        includeCols: Columns that are always selected.
+        preferredCols: Columns that win against near equals.
+        maxPairs: The most pairs tried when no single addition helps.
     """
+
+    @keyword_params
+    def __init__(
+        self,
+        *,
+        labelCol: str = "label",
+        featureCols: Sequence[str] | None = None,
+        excludeCols: Sequence[str] = (),
+        categoricalCols: Sequence[str] = (),
+        weightCol: str | None = None,
+        textbook: bool = False,
+        engine: str = "arrow",
+        driverBudgetMB: float = Budget.row_bytes / 2**20,
+        maxCellsPerPass: int = Budget.cells,
+        search: str = "forward",
+        evaluator: str | SubsetEvaluator | Callable[..., float] = "gain",
+        numFeatures: int | None = None,
+        threshold: float | None = None,
+        includeCols: Sequence[str] = (),
+        preferredCols: Sequence[str] = (),
+        maxPairs: int | None = None,
+    ) -> None:
+        super().__init__()
 
     def check(self) -> tuple[SearchOptions, SubsetEvaluator]:
         """Refuse bad settings, which needs no Spark."""
@@ -41,7 +81,7 @@ class InfoGainSelector(Estimator["InfoGainSelectorModel"], SelectorParams, Persi
         return options, make_evaluator(self.value("evaluator"), options, textbook, fold_name())
 
     def _fit(self, dataset: DataFrame) -> InfoGainSelectorModel:
-        options, evaluator = self.check()
+        (options, evaluator), dataset = self.check(), spark_frame(dataset)
         names = self.value("includeCols") or ()
         forced = tuple(dict.fromkeys(find_column(name, dataset.columns) for name in names))
         plan = plan_columns(dataset, self._roles(insist=forced))
@@ -51,21 +91,21 @@ class InfoGainSelector(Estimator["InfoGainSelectorModel"], SelectorParams, Persi
         named = self.value("categoricalCols") or ()
         categorical = [find_column(name, dataset.columns) for name in named]
         if grows_trees := isinstance(evaluator, TreeAccuracy):
-            dataset = deal_rows(dataset, plan, evaluator.fold_column, _HOLDOUT_FOLDS)
+            dataset = assign_row_folds(dataset, plan, evaluator.fold_column, _HOLDOUT_FOLDS)
             plan = with_fold_column(plan, evaluator.fold_column)
-        with Work(dataset.sparkSession, "select") as work:
-            engine = open_engine(self.value("engine"), work, dataset, plan, self._budget())
-            survey = make_survey(engine.survey("mdl"), plan.set_aside)
-            if grows_trees and survey.features[-1].width <= _HOLDOUT_FOLDS:
+        engine = self.value("engine")
+        with open_dataset(dataset, plan, "select", engine, "mdl", self._budget()) as data:
+            stats, job = data.stats, data.job
+            if grows_trees and stats.features[-1].width <= _HOLDOUT_FOLDS:
                 raise InputError("The tree evaluator holds rows out, so it needs more of them.")
-            table = SubsetScores(survey, lambda: engine.counter(survey, grows_trees))
+            table = SubsetScores(stats, lambda: data.counter(row_major=grows_trees))
             candidates = tuple(name for name in offered if name in table.index)
             preferred = tuple(self.value("preferredCols") or ())
             search = Search(table, evaluator, options, candidates, forced, preferred)
 
             def report(steps: Sequence[Step]) -> None:
                 score = f", score {steps[-1].score:.4f}" if steps else ""
-                work.report(
+                job.report(
                     f"step {len(steps) + 1}{score}",
                     len(steps) / (options.num_features or len(candidates) or 1),
                 )
@@ -77,23 +117,23 @@ class InfoGainSelector(Estimator["InfoGainSelectorModel"], SelectorParams, Persi
         return model._set(evaluator=evaluator.name)
 
 
-class InfoGainSelectorModel(Model, SelectorParams, Persistent):
+class InfoGainSelectorModel(Model, Persistent, params_of=InfoGainSelector):
     """`selection` holds the whole result. `transform` drops the candidates that were not chosen."""
 
     selection: Selection
 
-    def __init__(self) -> None:
-        super().__init__()
-
     @property
     def selectedFeatures(self) -> list[str]:
+        """The chosen columns, in the order in which they were added."""
         return list(self.selection.features)
 
     @property
     def steps(self) -> list[Step]:
+        """Each move of the search with its score and its rule, and then why it stopped."""
         return list(self.selection.steps)
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
+        dataset = spark_frame(dataset)
         names = dataset.columns
         for name in self.selection.features:
             find_column(name, names, "selected column")

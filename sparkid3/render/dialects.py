@@ -4,8 +4,8 @@ import math
 import re
 from typing import Any, ClassVar
 
+from sparkid3.core.data.schema import Kind
 from sparkid3.core.errors import InputError, require_choice
-from sparkid3.core.features import Kind
 
 _CONTROL = re.compile(r"([\x00-\x1f\x7f])")
 

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from sparkid3.core.tree import LEAF, FlatTree
+from sparkid3.core.tree.structure import LEAF, FlatTree
 from sparkid3.render.outline import hidden_below, hidden_note
 from sparkid3.render.palette import Palette
 from sparkid3.render.wording import condition_words, node_captions

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparkid3.core.display import Displayed, Section, Table
-from sparkid3.core.tree import LEAF, FlatTree, Reason
+from sparkid3.core.tree.structure import LEAF, FlatTree, Reason
 from sparkid3.render.wording import (
     class_names,
     condition_words,

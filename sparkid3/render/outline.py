@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 
 from sparkid3.core.errors import InputError
-from sparkid3.core.tree import Branches
+from sparkid3.core.tree.structure import Branches
 from sparkid3.render.wording import counted
 
 PREVIEW_NODES = 100

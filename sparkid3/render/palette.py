@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparkid3.core.tree import FlatTree
+from sparkid3.core.tree.structure import FlatTree
 from sparkid3.render.wording import class_names, counted
 
 # The first six are from Okabe and Ito's set, which stays distinct under colour blindness.

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import cache
 
-from sparkid3.core.conditions import Condition
-from sparkid3.core.tree import LEAF, FlatTree
+from sparkid3.core.tree.conditions import Condition
+from sparkid3.core.tree.structure import LEAF, FlatTree
 from sparkid3.render.outline import depth_first
 from sparkid3.render.wording import (
     class_names,

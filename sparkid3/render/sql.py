@@ -10,9 +10,9 @@ with their conditions repeated as a guard.
 from functools import cache
 from typing import NamedTuple
 
-from sparkid3.core.conditions import Condition
-from sparkid3.core.features import Feature
-from sparkid3.core.tree import LEAF, FlatTree
+from sparkid3.core.data.schema import Feature
+from sparkid3.core.tree.conditions import Condition
+from sparkid3.core.tree.structure import LEAF, FlatTree
 from sparkid3.render.dialects import Dialect, dialect_named
 from sparkid3.render.outline import subtree_sizes
 

@@ -10,7 +10,7 @@ from unicodedata import east_asian_width
 
 import numpy as np
 
-from sparkid3.core.tree import LEAF, FlatTree
+from sparkid3.core.tree.structure import LEAF, FlatTree
 from sparkid3.render.outline import depth_first, hidden_below, hidden_note
 from sparkid3.render.palette import Palette
 from sparkid3.render.templating import render

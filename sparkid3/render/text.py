@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from sparkid3.core.tree import LEAF, FlatTree
+from sparkid3.core.tree.structure import LEAF, FlatTree
 from sparkid3.render.outline import depth_first, hidden_below, hidden_note, nodes_in_preview
 from sparkid3.render.wording import (
     class_names,

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from sparkid3.core.conditions import Condition
+from sparkid3.core.data.schema import Feature
 from sparkid3.core.display import printable
-from sparkid3.core.features import Feature
-from sparkid3.core.tree import LEAF, FlatTree
+from sparkid3.core.tree.conditions import Condition
+from sparkid3.core.tree.structure import LEAF, FlatTree
 
 _KEYWORDS = {"and", "or", "in", "is", "not", "then", "missing", "null", "=", "<", "<=", ">", "->"}
 _PUNCTUATION = frozenset('"\\,(){}|')

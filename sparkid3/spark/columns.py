@@ -11,9 +11,9 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import to_arrow_type
 
+from sparkid3.core.data.column_stats import ColumnSpec
+from sparkid3.core.data.schema import LETTER_CASE_KEY, NUMBER_KINDS, Kind
 from sparkid3.core.errors import InputError, find_column
-from sparkid3.core.features import LETTER_CASE_KEY, NUMBER_KINDS, Kind
-from sparkid3.core.survey import ColumnSpec
 from sparkid3.spark.conditions import named
 
 _KINDS: dict[type, Kind] = {

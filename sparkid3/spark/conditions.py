@@ -9,8 +9,8 @@ from typing import Any
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from sparkid3.core.conditions import Condition
-from sparkid3.core.features import Feature
+from sparkid3.core.data.schema import Feature
+from sparkid3.core.tree.conditions import Condition
 
 
 def named(name: str) -> Column:

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import numpy as np
 from pyspark.sql import DataFrame
 
-from sparkid3.core.drift import ColumnDrift, Drift
-from sparkid3.core.features import MISSING
-from sparkid3.core.tree import FlatTree
-from sparkid3.spark.coding import Coder, input_specs
-from sparkid3.spark.reading import BlockSource, on_best_route
-from sparkid3.spark.tasks import Batches, Message, add_by_key, collect, emit
-from sparkid3.spark.work import Work
+from sparkid3.core.data.schema import MISSING
+from sparkid3.core.stats.drift import ColumnDrift, Drift
+from sparkid3.core.tree.structure import FlatTree
+from sparkid3.spark.arrow.routes import BlockSource, on_best_route
+from sparkid3.spark.input_encoder import InputEncoder, input_specs
+from sparkid3.spark.job_context import JobContext
+from sparkid3.spark.tasks import Batches, sum_arrays
 
 
 def measure_drift(frame: DataFrame, tree: FlatTree) -> Drift:
@@ -25,21 +23,20 @@ def measure_drift(frame: DataFrame, tree: FlatTree) -> Drift:
     def measure(source: BlockSource) -> np.ndarray:
         blocks = source.blocks
 
-        def count(batches: Batches) -> Iterator[Message]:
-            coders = [Coder(f, spec.kind) for f, spec in zip(features, specs, strict=True)]
+        def count(batches: Batches) -> np.ndarray:
+            encoders = [InputEncoder(f, spec.kind) for f, spec in zip(features, specs, strict=True)]
             totals = np.zeros((len(features), 3), np.int64)
             for block in blocks(batches, range(len(specs))):
-                for coder, column, total in zip(coders, block.columns, totals, strict=True):
-                    codes = coder(column)
-                    unseen = np.count_nonzero(codes == coder.feature.width)
+                for encoder, column, total in zip(encoders, block.columns, totals, strict=True):
+                    codes = encoder(column)
+                    unseen = np.count_nonzero(codes == encoder.feature.width)
                     total += np.array([len(codes), unseen, np.count_nonzero(codes == MISSING)])
-            yield 0, totals
+            return totals
 
-        found = collect(add_by_key(emit(source.frame, count), lambda _, p: sum(p), work.tasks))
-        return found[0][1] if found else np.zeros((len(features), 3), np.int64)
+        return sum_arrays(source.frame, count, (len(features), 3))
 
-    with Work(frame.sparkSession, "drift") as work:
-        totals = on_best_route(frame, specs, work.tasks, measure)
+    with JobContext(frame.sparkSession, "drift") as job:
+        totals = on_best_route(frame, specs, job.tasks, measure)
     shares = (totals / max(totals[0, 0], 1)).tolist()
     columns = [
         ColumnDrift(feature.name, unseen, missing, feature.missing_share)

@@ -9,10 +9,10 @@ from pyspark.ml.functions import vector_to_array
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from sparkid3.core.data.value_counts import MAX_CLASSES
 from sparkid3.core.errors import InputError
-from sparkid3.core.metrics import LEAST_PROBABILITY, ScoreCounts
-from sparkid3.core.outcomes import Outcome
-from sparkid3.core.values import MAX_CLASSES
+from sparkid3.core.stats.class_alignment import Outcome
+from sparkid3.core.stats.metrics import LEAST_PROBABILITY, ScoreCounts
 from sparkid3.spark.columns import ColumnPlan, by_position, stored_columns
 from sparkid3.spark.weights import weight_scale
 

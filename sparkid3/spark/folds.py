@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from pyspark.sql import DataFrame
 
-from sparkid3.core.survey import ColumnSpec
+from sparkid3.core.data.column_stats import ColumnSpec
 from sparkid3.spark.columns import ColumnPlan, by_position, stored_columns
 
 _ROWS_PER_SORT = 500_000
@@ -28,16 +28,16 @@ def _hash(frame: DataFrame, specs: Sequence[ColumnSpec]) -> str:
     return f"xxhash64({', '.join(cells)})"
 
 
-def deal_rows(frame: DataFrame, plan: ColumnPlan, name: str, folds: int) -> DataFrame:
-    """Equal folds with equal shares of each class. Identical rows are dealt out like any others."""
+def assign_row_folds(frame: DataFrame, plan: ColumnPlan, name: str, folds: int) -> DataFrame:
+    """Equal folds with equal shares of each class. Copies of a row are spread over them."""
     row = _hash(frame, plan.read(plan.candidates))
     (label,) = stored_columns(frame, [plan.label])
-    piles = frame.count() // _ROWS_PER_SORT + 1
-    turn = f"row_number() over (partition by pmod({row}, {piles}) order by {label}, {row})"
+    buckets = frame.count() // _ROWS_PER_SORT + 1
+    turn = f"row_number() over (partition by pmod({row}, {buckets}) order by {label}, {row})"
     return by_position(frame).selectExpr("*", f"({turn} - 1) % {folds}").toDF(*frame.columns, name)
 
 
-def deal_groups(
+def assign_group_folds(
     frame: DataFrame, key: ColumnSpec, name: str, folds: int, in_order: bool
 ) -> DataFrame:
     """Folds of about equal size that keep rows with one key together, ascending if `in_order`."""

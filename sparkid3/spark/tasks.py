@@ -5,13 +5,11 @@ from __future__ import annotations
 import pickle
 import struct
 import sys
-import threading
 import uuid
-import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from pyspark import cloudpickle
 from pyspark.sql import DataFrame, SparkSession
@@ -19,8 +17,9 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from sparkid3.core.errors import InputError
+from sparkid3.spark.arrow.source import SourceMismatch
 from sparkid3.spark.connect import is_connect
-from sparkid3.spark.source import SourceMismatch
+from sparkid3.spark.pandas_warning import without_pandas_warning
 
 type Batches = Iterator[pa.RecordBatch]
 type Message = tuple[int, Any]  # a key, and plain Python, numpy or Arrow data
@@ -28,7 +27,6 @@ type Task = Callable[[Batches], Iterable[Message]]
 
 _FAULT = -1  # the key of a message that carries an error to the driver
 _FAN_IN = 64
-_FILTERS_LOCK = threading.RLock()
 
 # Executors get our functions by value, so they need not have the package. Such functions import
 # at the top of their module, and never send back instances of our classes. Their modules keep
@@ -46,19 +44,6 @@ def parallelism(spark: SparkSession) -> int:
     # A range is spread over the default parallelism, which Connect does not otherwise reveal.
     partitions = spark.range(1 << 20).select(F.spark_partition_id().alias("partition"))
     return partitions.agg(F.max("partition")).collect()[0][0] + 1
-
-
-@contextmanager
-def without_pandas_warning() -> Iterator[None]:
-    """PySpark warns of pandas 3 in every Arrow call, though ours pass it no pandas object.
-
-    Warning filters belong to the whole process, so threads take turns to change them.
-    """
-    with _FILTERS_LOCK, warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "PySpark does not yet fully support pandas", FutureWarning
-        )
-        yield
 
 
 def map_in_arrow(
@@ -94,10 +79,14 @@ def emit(frame: DataFrame, task: Task) -> DataFrame:
             for key, content in task(batches):
                 yield row(key, content)
         except InputError as fault:
-            yield row(_FAULT, (isinstance(fault, SourceMismatch), str(fault)))
+            yield row(_FAULT, _fault_content(fault))
 
     run.__doc__ = token
     return map_in_arrow(frame, run, "key long, body binary")
+
+
+def _fault_content(fault: InputError) -> tuple[bool, str]:
+    return isinstance(fault, SourceMismatch), str(fault)
 
 
 def _opened(key: int, body: pa.Scalar) -> Any:
@@ -145,6 +134,48 @@ def add_by_key(
     if tasks > _FAN_IN:
         emitted = group_by_key(emitted, add, tasks, by_sender=True)
     return group_by_key(emitted, lambda key, parts: finish(key, add(key, parts)), tasks)
+
+
+def sum_by_cell(
+    frame: DataFrame, task: Callable[[Batches], tuple[np.ndarray, np.ndarray]]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Add up the (cell, count) pairs that `task` finds in each partition, with `groupBy().sum()`.
+
+    The cells come back in ascending order. A fault in the input travels as in `emit`.
+    """
+
+    def run(batches: Batches) -> Batches:
+        try:
+            cells, counts = task(batches)
+            fault = pa.nulls(len(cells), pa.binary())
+        except InputError as error:
+            cells = counts = np.array([_FAULT])
+            fault = pa.array([pickle.dumps(_fault_content(error))])
+        columns = [pa.array(cells, pa.int64()), pa.array(counts, pa.int64()), fault]
+        yield pa.record_batch(columns, ["cell", "count", "fault"])
+
+    pairs = map_in_arrow(frame, run, "cell long, count long, fault binary")
+    totals = pairs.groupBy("cell", "fault").sum("count").toArrow()
+    for fault in totals["fault"].drop_null():
+        _opened(_FAULT, fault)
+    cells, counts = totals["cell"].to_numpy(), totals["sum(count)"].to_numpy()
+    order = np.argsort(cells)
+    return cells[order], counts[order]
+
+
+def sum_arrays(
+    frame: DataFrame, task: Callable[[Batches], np.ndarray], shape: tuple[int, ...]
+) -> np.ndarray:
+    """The sum of the arrays of counts that `task` makes of each partition."""
+
+    def nonzero(batches: Batches) -> tuple[np.ndarray, np.ndarray]:
+        counts = np.ravel(task(batches))
+        return np.flatnonzero(counts), counts[counts != 0]
+
+    cells, counts = sum_by_cell(frame, nonzero)
+    totals = np.zeros(shape, np.int64)
+    totals.flat[cells] = counts
+    return totals
 
 
 def collect(emitted: DataFrame) -> list[Message]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pyspark.sql import DataFrame
 
+from sparkid3.core.data.column_stats import FRACTION_UNIT
 from sparkid3.core.errors import InputError
-from sparkid3.core.survey import FRACTION_UNIT
 from sparkid3.spark.columns import ColumnPlan, by_position, stored_columns
 
 _MAX_TOTAL = 2.0**52

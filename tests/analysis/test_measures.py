@@ -11,8 +11,8 @@ from support.frames import frame_of
 from support.trees import random_mixed, words
 
 import sparkid3 as id3
-from sparkid3.core.periods import counts_from_bytes, counts_to_bytes
-from sparkid3.spark import engines
+from sparkid3.formats.counts import counts_from_bytes, counts_to_bytes
+from sparkid3.spark import dataset as engines
 
 
 @pytest.fixture(scope="module")
@@ -74,12 +74,12 @@ def test_counts_of_format_1_still_load():
 
 
 def test_cross_validation_encodes_once_and_agrees_across_engines(spark, tmp_path, monkeypatch):
-    frame, surveys, survey = (
+    frame, surveys, stats = (
         frame_of(spark, random_mixed(7, 600), tmp_path),
         [],
-        engines.survey_blocks,
+        engines.count_blocks,
     )
-    monkeypatch.setattr(engines, "survey_blocks", lambda *a: surveys.append(1) or survey(*a))
+    monkeypatch.setattr(engines, "survey_blocks", lambda *a: surveys.append(1) or stats(*a))
     first, *others = (
         id3.cross_validate(id3.ID3Classifier(labelCol="y", maxDepth=2, **params), rows, folds=2)
         for rows, params in [

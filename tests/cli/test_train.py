@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from sparkid3 import ID3Model
-from sparkid3.cli.rows import sampled
+from sparkid3.cli.row_filters import sampled
 
 ROOT = Path(__file__).parents[2]
 

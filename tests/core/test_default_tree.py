@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 import pytest
-from support.fitting import fit_arrays, read_reference, survey_arrays
+from support.fitting import fit_arrays, read_reference, stats_of_arrays
 from support.trees import (
     accuracy,
     columns_used,
@@ -14,9 +14,11 @@ from support.trees import (
     words,
 )
 
-from sparkid3.core import counts, grower, routing
 from sparkid3.core.errors import InputError
-from sparkid3.core.routing import Router, node_of
+from sparkid3.core.tree import grower
+from sparkid3.core.tree import histogram as counts
+from sparkid3.core.tree import predictor as routing
+from sparkid3.core.tree.predictor import Predictor, node_of
 from sparkid3.tree import Tree
 
 J48_SETS = ["adult", "car", "credit-g", "diabetes", "iris", "mushroom", "tic-tac-toe", "vote"]
@@ -77,9 +79,9 @@ def test_row_numbers_are_set_aside_but_distinct_amounts_are_kept(rows):
         "measure": rng.random(rows),
         "y": number % 2,
     }
-    survey, _ = survey_arrays(pa.table(table), "y")
-    assert list(survey.set_aside) == ["row", "by_partition", "text"]
-    assert not any(len(counts.values) for counts in survey.set_aside_counts.values())
+    stats, _ = stats_of_arrays(pa.table(table), "y")
+    assert list(stats.set_aside) == ["row", "by_partition", "text"]
+    assert not any(len(counts.values) for counts in stats.set_aside_counts.values())
 
 
 def test_a_risky_segment_gets_its_own_leaf_though_the_majority_is_unchanged():
@@ -206,7 +208,7 @@ def test_a_tree_past_the_node_limit_is_refused(monkeypatch):
 
 def test_an_unseen_code_stops_at_the_root():
     table = pa.table({"x": list("ab") * 5, "y": [0, 1] * 5})
-    assert Router(fit_arrays(table, "y")).route(np.array([[0], [1], [2], [3]])).tolist() == [
+    assert Predictor(fit_arrays(table, "y")).route(np.array([[0], [1], [2], [3]])).tolist() == [
         0,
         1,
         2,

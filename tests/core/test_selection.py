@@ -4,20 +4,20 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from sklearn.metrics import mutual_info_score
-from support.fitting import read_reference, survey_arrays
+from support.fitting import read_reference, stats_of_arrays
 from support.trees import NOMINAL_SETS, naive_gain, random_categories, words
 
 from sparkid3.core.errors import InputError
 from sparkid3.core.selection.search import Search, SearchOptions
-from sparkid3.core.selection.selecting import make_evaluator, selection_of
-from sparkid3.core.selection.subsets import SubsetScores
+from sparkid3.core.selection.selector import make_evaluator, selection_of
+from sparkid3.core.selection.subset_table import SubsetScores
 
 SEARCHES = ["forward", "backward", "bidirectional"]
 
 
 def scores_of(table, label="y", guarded=True):
-    survey, counter = survey_arrays(table, label, guarded, binning="mdl")
-    return SubsetScores(survey, lambda: counter)
+    stats, counter = stats_of_arrays(table, label, guarded, binning="mdl")
+    return SubsetScores(stats, lambda: counter)
 
 
 def select(

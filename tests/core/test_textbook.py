@@ -5,17 +5,17 @@ import pyarrow as pa
 import pytest
 from scipy.stats import chi2_contingency
 from sklearn.metrics.cluster import contingency_matrix, expected_mutual_information
-from support.fitting import fit_arrays, read_reference, survey_arrays
+from support.fitting import fit_arrays, read_reference, stats_of_arrays
 from support.trees import NOMINAL_SETS, as_nested, naive_id3, random_categories, words
 
-from sparkid3.core import counts
-from sparkid3.core.ranking import rank_survey
+from sparkid3.core.selection.ranking import rank_columns
+from sparkid3.core.tree import histogram as counts
 from sparkid3.tree import Tree
 
 
 def ranked(table, label, guarded=False):
-    survey, _ = survey_arrays(table, label, guarded, binning="mdl")
-    return {row.feature: row for row in rank_survey(survey, "adjusted_gain").features}
+    stats, _ = stats_of_arrays(table, label, guarded, binning="mdl")
+    return {row.feature: row for row in rank_columns(stats, "adjusted_gain").features}
 
 
 @pytest.mark.parametrize("seed", range(25))

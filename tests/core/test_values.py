@@ -3,13 +3,13 @@
 import numpy as np
 import pyarrow as pa
 import pytest
-from support.fitting import read_reference, survey_arrays
+from support.fitting import read_reference, stats_of_arrays
 from support.trees import words
 
-from sparkid3.core.bins import MAX_BINS, quantile_bins
-from sparkid3.core.features import Feature
-from sparkid3.core.matching import bin_codes
-from sparkid3.core.values import MAX_EXACT_VALUES, add_up, count_numbers
+from sparkid3.core.data.binning import MAX_BINS, quantile_bins
+from sparkid3.core.data.matching import bin_codes
+from sparkid3.core.data.schema import Feature
+from sparkid3.core.data.value_counts import MAX_EXACT_VALUES, add_up, count_numbers
 
 ROWS = 150_000
 DRAWS = {
@@ -54,8 +54,8 @@ def test_a_dominant_value_takes_one_bin_to_itself():
 
 
 def leaks(table, label):
-    survey, _ = survey_arrays(table, label)
-    return {leak.feature: leak.reason for leak in survey.leaks(range(len(survey.features)))}
+    stats, _ = stats_of_arrays(table, label)
+    return {leak.feature: leak.reason for leak in stats.leaks(range(len(stats.features)))}
 
 
 def test_columns_that_give_the_label_or_the_rare_class_away_are_flagged():

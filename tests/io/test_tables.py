@@ -6,12 +6,12 @@ from functools import partial
 import pytest
 from chispa import assert_df_equality
 
+from sparkid3.core.data.schema import ALL_MISSING_KEY, LETTER_CASE_KEY
 from sparkid3.core.errors import InputError
-from sparkid3.core.features import ALL_MISSING_KEY, LETTER_CASE_KEY
 from sparkid3.io import listing
 from sparkid3.io.options import ReadOptions
 from sparkid3.io.tables import open_table, read_table
-from sparkid3.spark.source import source_of
+from sparkid3.spark.arrow.source import source_of
 from sparkid3.spark.tasks import collect, emit
 
 

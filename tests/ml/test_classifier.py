@@ -152,7 +152,7 @@ def test_the_summary_reports_what_was_set_aside_and_what_leaks(spark):
     summary = ID3Classifier().fit(frame).summary
     assert set(summary.set_aside) == {"id", "key", "tags"}
     assert [leak.feature for leak in summary.leaks] == ["after"]
-    assert set(summary.seconds) == {"survey", "grow", "prune"}
+    assert set(summary.seconds) == {"statistics", "grow", "prune"}
 
 
 def test_numeric_labels_come_back_as_doubles_with_position_equal_to_label(spark):

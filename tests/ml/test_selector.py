@@ -10,8 +10,8 @@ from support.frames import frame_of
 from support.trees import random_mixed, words
 
 from sparkid3 import InfoGainSelector, InfoGainSelectorModel, InputError, SubsetEvaluator
-from sparkid3.spark import arrow_counter
-from sparkid3.stored import selection_from_json, selection_to_json
+from sparkid3.formats.selection import selection_from_json, selection_to_json
+from sparkid3.spark.arrow import counter as arrow_counter
 
 
 @pytest.fixture(scope="module")
@@ -86,5 +86,5 @@ def test_a_selection_of_format_1_still_loads_and_a_newer_one_is_refused():
     assert selection_from_json(text, "s.json").features == ["Outlook", "Humidity"]
     with pytest.raises(InputError, match="newer version"):
         selection_from_json(text.replace('"version": 1', '"version": 99'), "s.json")
-    with pytest.raises(InputError, match="not a whole"):
+    with pytest.raises(InputError, match="damaged: it is cut short"):
         selection_from_json(text[:100], "s.json")

@@ -9,7 +9,7 @@ from render import trees
 from support.fitting import fit_arrays, read_reference
 
 from sparkid3.core.errors import InputError
-from sparkid3.render.tree_json import tree_from_dict, tree_to_dict
+from sparkid3.formats.tree import tree_from_json, tree_to_dict
 from sparkid3.tree import Tree
 
 VERSION_1 = Path(__file__).with_name("tree-version-1.json").read_text()
@@ -113,7 +113,7 @@ def test_a_damaged_structure_is_refused(group, name, index, value, message):
     data = json.loads(VERSION_1)
     data[group][name][index] = value
     with pytest.raises(InputError, match=f"damaged: .*{message}"):
-        tree_from_dict(data)
+        tree_from_json(data)
 
 
 @pytest.mark.parametrize("wrong", [None, "x", [[]], {}, 2**70])
@@ -123,7 +123,7 @@ def test_a_field_of_the_wrong_type_is_an_input_error(wrong):
             data = json.loads(VERSION_1)
             data[group][name] = wrong
             with pytest.raises(InputError, match="damaged"):
-                tree_from_dict(data)
+                tree_from_json(data)
 
 
 def test_a_date_beyond_the_calendar_is_refused():
@@ -131,4 +131,4 @@ def test_a_date_beyond_the_calendar_is_refused():
     signup = next(feature for feature in data["features"] if feature["name"] == "signup")
     signup["values"][0] = -(10**9)
     with pytest.raises(InputError, match="damaged"):
-        tree_from_dict(data)
+        tree_from_json(data)

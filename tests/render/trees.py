@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime
 
 import numpy as np
 
-from sparkid3.core.features import Feature, stored_dtype, stored_value
-from sparkid3.core.tree import LEAF, WEIGHED, FlatTree, Ragged, Reason
+from sparkid3.core.data.schema import Feature, stored_dtype, stored_value
+from sparkid3.core.tree.structure import LEAF, WEIGHED, FlatTree, Ragged, Reason
 from sparkid3.tree import Tree
 
 AWKWARD_TEXTS = [

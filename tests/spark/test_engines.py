@@ -20,9 +20,12 @@ from support.trees import (
 )
 
 from sparkid3 import ID3Classifier, InputError, rank_features, ranking, read_table, score_subset
-from sparkid3.core import counts
-from sparkid3.spark import arrow_counter, blocks, reading, tasks
-from sparkid3.spark.work import Work
+from sparkid3.core.tree import histogram as counts
+from sparkid3.spark import tasks
+from sparkid3.spark.arrow import blocks
+from sparkid3.spark.arrow import counter as arrow_counter
+from sparkid3.spark.arrow import routes as reading
+from sparkid3.spark.job_context import JobContext
 
 
 def fitted(frame, **params):
@@ -71,8 +74,8 @@ def test_moving_rows_by_node_and_adding_in_two_rounds_change_nothing(spark, tmp_
     table, regrouped = random_categories(7, rows=700), []
     shrink = arrow_counter.ArrowCounter._shrink
 
-    def watched(counter, tiling):
-        shrink(counter, tiling)
+    def watched(counter, node_batches):
+        shrink(counter, node_batches)
         regrouped.append(counter.by_node)
 
     monkeypatch.setattr(arrow_counter.ArrowCounter, "_shrink", watched)
@@ -215,8 +218,8 @@ def test_nothing_stays_cached_and_the_callers_cache_is_untouched(spark, engine):
 def test_an_interrupt_frees_the_cache(spark, monkeypatch):
     count, before = arrow_counter.ArrowCounter.count, cached_count(spark)
 
-    def interrupted(counter, tiling):
-        list(count(counter, tiling))
+    def interrupted(counter, node_batches):
+        list(count(counter, node_batches))
         assert cached_count(spark) > before
         raise KeyboardInterrupt
 
@@ -231,31 +234,31 @@ def test_an_interrupt_frees_the_cache(spark, monkeypatch):
 
 
 def test_failing_to_tidy_up_does_not_hide_the_first_error(spark, monkeypatch):
-    tidy_up = Work._tidy_up
+    tidy_up = JobContext._tidy_up
 
     def on_a_dead_session(work, cancel):
         tidy_up(work, cancel)
         raise RuntimeError("stopped")
 
-    monkeypatch.setattr(Work, "_tidy_up", on_a_dead_session)
-    with pytest.raises(MemoryError), Work(spark, "train"):
+    monkeypatch.setattr(JobContext, "_tidy_up", on_a_dead_session)
+    with pytest.raises(MemoryError), JobContext(spark, "train"):
         raise MemoryError
-    with pytest.raises(RuntimeError, match="stopped"), Work(spark, "train"):
+    with pytest.raises(RuntimeError, match="stopped"), JobContext(spark, "train"):
         pass
 
 
 @pytest.mark.parametrize("budget", [0, 0.01])
 def test_input_that_changes_between_passes_is_refused(spark, tmp_path, monkeypatch, budget):
     frame = frame_of(spark, random_categories(0, 400), tmp_path)
-    make_counter = arrow_counter.ArrowCounter.settled
+    make_counter = arrow_counter.ArrowCounter.fetched_if_small
 
     def after_a_rewrite(counter):
         table = random_categories(0, 400)
         write_parts(table.set_column(6, "y", table["y"].take(np.arange(400)[::-1])), tmp_path)
-        monkeypatch.setattr(arrow_counter.ArrowCounter, "settled", make_counter)
+        monkeypatch.setattr(arrow_counter.ArrowCounter, "fetched_if_small", make_counter)
         return make_counter(counter)
 
-    monkeypatch.setattr(arrow_counter.ArrowCounter, "settled", after_a_rewrite)
+    monkeypatch.setattr(arrow_counter.ArrowCounter, "fetched_if_small", after_a_rewrite)
     with pytest.raises(InputError, match="changed between two passes"):
         fitted(frame, driverBudgetMB=budget, textbook=True)
 

@@ -8,8 +8,8 @@ from chispa import assert_df_equality
 from support.frames import frame_of
 
 from sparkid3 import ID3Classifier, InputError
-from sparkid3.spark import prediction
-from sparkid3.spark.packing import split_joined
+from sparkid3.spark import predict as prediction
+from sparkid3.spark.arrow.packed_strings import split_joined
 
 AWKWARD = [None, "null", "", "a", "A", "a ", "\x00", "\xff", "\\", '"', "'", "${x}", "語", "😀"]
 

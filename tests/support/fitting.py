@@ -6,11 +6,11 @@ import pyarrow as pa
 import pyarrow.csv
 
 from sparkid3.core.counter import MemoryCounter
+from sparkid3.core.data.column_stats import BinMapper, ColumnSpec, TableCounts, table_stats
+from sparkid3.core.data.value_counts import add_up, with_classes
 from sparkid3.core.options import GrowOptions
-from sparkid3.core.survey import ColumnSpec, Finisher, Surveyed, make_survey
-from sparkid3.core.training import Trainer, for_release
-from sparkid3.core.values import add_up, with_classes
-from sparkid3.spark.blocks import BlockSurveyor, encode, stored_array
+from sparkid3.core.tree.trainer import Trainer, without_unused_values
+from sparkid3.spark.arrow.blocks import BlockCounter, encode, stored_array
 
 
 def read_reference(folder, name):
@@ -30,7 +30,7 @@ def _kind(arrow_type):
     return kinds.get(str(arrow_type), "string")
 
 
-def survey_arrays(table, label, guarded=True, binning="quantile"):
+def stats_of_arrays(table, label, guarded=True, binning="quantile"):
     """A survey of the table, and a counter over its rows."""
     kinds = {field.name: _kind(field.type) for field in table.schema}
     specs = [
@@ -39,22 +39,24 @@ def survey_arrays(table, label, guarded=True, binning="quantile"):
         if name != label
     ] + [ColumnSpec(label, kinds[label])]
     block = pa.table({spec.name: stored_array(table[spec.name], spec.kind) for spec in specs})
-    surveyor = BlockSurveyor(specs, None)
-    surveyor.add(block)
-    own = list(surveyor.classes)
+    block_counter = BlockCounter(specs, None)
+    block_counter.add(block)
+    own = list(block_counter.classes)
     counts = [
-        Finisher(binning)(spec, add_up([with_classes(parts[0], own, sorted(own))], spec.ordered))
-        for spec, parts in zip(specs, surveyor.parts, strict=True)
+        BinMapper(binning)(spec, add_up([with_classes(parts[0], own, sorted(own))], spec.ordered))
+        for spec, parts in zip(specs, block_counter.parts, strict=True)
     ]
     columns = list(zip(specs[:-1], counts, strict=False))
-    survey = make_survey(Surveyed(specs[-1], counts[-1], columns, 1, surveyor.rows_left_out), {})
-    block = block.select([feature.name for feature in survey.features] + [label])
-    rows = encode(block, survey.features, survey.label, None, row_major=binning == "quantile")
-    return survey, MemoryCounter(rows, survey.widths, len(survey.totals))
+    stats = table_stats(
+        TableCounts(specs[-1], counts[-1], columns, 1, block_counter.rows_left_out), {}
+    )
+    block = block.select([feature.name for feature in stats.features] + [label])
+    rows = encode(block, stats.features, stats.label, None, row_major=binning == "quantile")
+    return stats, MemoryCounter(rows, stats.widths, len(stats.totals))
 
 
 def fit_arrays(table, label, class_weight=None, **options):
     options = GrowOptions(**options)
-    survey, counter = survey_arrays(table, label, guarded=not options.textbook)
-    trainer = Trainer(survey, options, class_weight)
-    return for_release(trainer.finish(trainer.grow(counter, range(len(survey.features)))))
+    stats, counter = stats_of_arrays(table, label, guarded=not options.textbook)
+    trainer = Trainer(stats, options, class_weight)
+    return without_unused_values(trainer.finish(trainer.grow(counter, range(len(stats.features)))))

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 
-from sparkid3.core.routing import node_of
+from sparkid3.core.tree.predictor import node_of
 from sparkid3.tree import Tree
 
 MISSING = "__missing__"

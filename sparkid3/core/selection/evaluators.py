@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparkid3.core.information import TOLERANCE
 from sparkid3.core.options import GrowOptions
 from sparkid3.core.selection.evidence import Claim, Evidence, Support, is_crowded
-from sparkid3.core.selection.subsets import Names, SubsetScores
-from sparkid3.core.training import Trainer
-from sparkid3.core.validation import accuracy_of, holdout_tally
+from sparkid3.core.selection.subset_table import Names, SubsetScores
+from sparkid3.core.stats.entropy import TOLERANCE
+from sparkid3.core.tree.holdout import accuracy_of, holdout_tally
+from sparkid3.core.tree.trainer import Trainer
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class SubsetEvaluator:
     forward_only = False
 
     def scores(self, table: SubsetScores, subsets: Sequence[Names]) -> Sequence[float]:
+        """A score for each subset of column names. `table.of(subsets)` counts them in one pass."""
         raise NotImplementedError
 
     def margin(self, table: SubsetScores, score: float) -> float:
@@ -216,8 +217,8 @@ class TreeAccuracy(SubsetEvaluator):
         self._known: dict[frozenset[str], float] = {}
 
     def scores(self, table: SubsetScores, subsets: Sequence[Names]) -> Sequence[float]:
-        fold, trainer = table.index[self.fold_column], Trainer(table.survey, self.options)
-        others = range(2, table.survey.features[fold].width)
+        fold, trainer = table.index[self.fold_column], Trainer(table.stats, self.options)
+        others = range(2, table.stats.features[fold].width)
         for key in {frozenset(subset) for subset in subsets} - self._known.keys():
             columns = sorted(table.index[name] for name in key)
             tested = holdout_tally(trainer, table.counter, columns, fold, others, 1)
@@ -226,6 +227,6 @@ class TreeAccuracy(SubsetEvaluator):
 
     def margin(self, table: SubsetScores, score: float) -> float:
         """About one standard error, or luck would keep adding columns."""
-        held_out = table.survey.counts[table.index[self.fold_column]].rows[1]
+        held_out = table.stats.counts[table.index[self.fold_column]].rows[1]
         error = min(0.02, float(np.sqrt(score * (1 - score) / held_out)))
         return TOLERANCE + (0 if self.options.textbook else error)

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparkid3.core.chance import p_value
-from sparkid3.core.information import LN2
-from sparkid3.core.scores import SubsetScore
-from sparkid3.core.selection.subsets import Names, SubsetScores
+from sparkid3.core.selection.subset_table import Names, SubsetScores
+from sparkid3.core.stats.entropy import LN2
+from sparkid3.core.stats.significance import p_value
+from sparkid3.core.stats.subset_score import SubsetScore
 
 LEVEL = 0.001  # the chance, per step, of admitting a column that is pure noise
 LARGE_SHARE, LARGE_LEVEL, TINY_ROWS = 0.05, 0.05, 50

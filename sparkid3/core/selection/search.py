@@ -10,10 +10,10 @@ from math import comb
 import numpy as np
 
 from sparkid3.core.errors import InputError, require_choice
-from sparkid3.core.information import TOLERANCE
 from sparkid3.core.results import Step
 from sparkid3.core.selection.evaluators import Move, SubsetEvaluator, Verdict
-from sparkid3.core.selection.subsets import Names, SubsetScores
+from sparkid3.core.selection.subset_table import Names, SubsetScores
+from sparkid3.core.stats.entropy import TOLERANCE
 
 SEARCHES = ("rank", "forward", "backward", "bidirectional")
 MAX_BACKWARD_COLUMNS = 500

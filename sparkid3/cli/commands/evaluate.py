@@ -1,0 +1,69 @@
+"""`evaluate`: a saved model on a table, or cross-validation."""
+
+import uuid
+from dataclasses import asdict, replace
+
+from sparkid3.analysis.cross_validation import check_folds, cross_validate
+from sparkid3.cli.arguments import (
+    BUDGET,
+    CLASSIFIER,
+    COUNTING,
+    DECIDING,
+    FEATURES_FROM,
+    GROWING,
+    LABEL,
+    VALIDATING,
+)
+from sparkid3.cli.artifacts import load_tree_model
+from sparkid3.cli.data import check_data, open_to_apply, open_to_learn
+from sparkid3.cli.history import apply_features_from
+from sparkid3.cli.job import Job
+from sparkid3.cli.settings import Settings
+from sparkid3.core.errors import InputError, find_column
+from sparkid3.core.stats.metrics import Evaluation
+from sparkid3.ml.classifier import ID3Classifier
+from sparkid3.ml.evaluator import ID3Evaluator
+
+_FOR_TRAINING = [*VALIDATING, *COUNTING, *BUDGET, *GROWING, FEATURES_FROM]
+
+
+def run(job: Job, settings: Settings) -> None:
+    if settings.model is None and settings.label is None:
+        raise InputError("Give --model to test a saved model, or --label to cross-validate.")
+    evaluation = (_cross_validated if settings.model is None else _tested)(job, settings)
+    job.counted(evaluation.rows)
+    job.record.facts["accuracy"] = evaluation.accuracy
+    job.show(asdict(evaluation), evaluation)
+
+
+def _cross_validated(job: Job, settings: Settings) -> Evaluation:
+    division = settings.get("folds", 10), settings.group_col, settings.time_col
+    check_folds(*division)
+    ID3Classifier(**settings.params(CLASSIFIER)).check()
+    check_data(job)
+    job.claim_files()
+    apply_features_from(job)
+    frame = open_to_learn(job)
+    with job.record.timed("evaluate"):
+        return cross_validate(ID3Classifier(**settings.params(CLASSIFIER)), frame, *division)
+
+
+def _tested(job: Job, settings: Settings) -> Evaluation:
+    unused = [flag.key for flag in _FOR_TRAINING if flag.key != "weight_col"]
+    settings.refuse(unused, "is for cross-validation, and cannot go with --model")
+    check_data(job)
+    job.claim_files()
+    model = load_tree_model(job, [LABEL, *DECIDING])
+    flat = model.tree.flat
+    label = replace(flat.label, name=settings.get("label", flat.label.name))
+    frame = open_to_apply(job, [*(flat.features[i] for i in flat.used), label]).frame
+    # The table may already hold predictions under the usual names.
+    names = {name: uuid.uuid4().hex for name in ("predictionCol", "probabilityCol")}
+    evaluator = ID3Evaluator(
+        labelCol=find_column(label.name, frame.columns, "label column"),
+        weightCol=settings.weight_col,
+        **names,
+    )
+    model.setParams(rawPredictionCol="", leafCol="", **names)
+    with job.record.timed("evaluate"):
+        return evaluator.report(model.transform(frame))

@@ -1,0 +1,1 @@
+"""Columns as the algorithms see them: their values, counts, bins and codes."""

@@ -1,0 +1,134 @@
+"""Ranking columns, and showing one column's gain worked out, from column statistics alone."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparkid3.core.data.column_stats import TableStats
+from sparkid3.core.data.value_counts import ValueCounts
+from sparkid3.core.display import Displayed, Section, Table, whole
+from sparkid3.core.errors import require_choice
+from sparkid3.core.results import RankedFeature, Ranking
+from sparkid3.core.stats.entropy import entropy_bits
+from sparkid3.core.stats.joint_counts import summarise_cells
+from sparkid3.core.stats.subset_score import score_summaries
+
+RANK_BY = ("adjusted_gain", "gain", "gain_ratio", "symmetric_uncertainty", "p_value")
+_SHOWN_BRANCHES = 40
+
+
+def rank_order(by: str | None, textbook: bool) -> str:
+    by = by or ("gain" if textbook else "adjusted_gain")
+    require_choice("The figure to rank by", by, RANK_BY)
+    return by
+
+
+def _figures(stats: TableStats, columns: dict[str, ValueCounts]) -> dict[str, dict]:
+    summaries = [summarise_cells(counts.code, counts.weight) for counts in columns.values()]
+    scores = score_summaries([(name,) for name in columns], summaries, stats.totals, stats.unit)
+    return {
+        name: {
+            **{figure: getattr(score, figure) for figure in RANK_BY},
+            "distinct": counts.distinct,
+            "missing": int(counts.rows[0]),
+            "cuts": counts.cuts,
+        }
+        for (name, counts), score in zip(columns.items(), scores, strict=True)
+    }
+
+
+def rank_columns(stats: TableStats, by: str) -> Ranking:
+    """Columns that were set aside come last, whatever their figures."""
+    usable = {f.name: counts for f, counts in zip(stats.features, stats.counts, strict=True)}
+    aside = {name: c for name, c in stats.set_aside_counts.items() if c.is_counted}
+    figures = _figures(stats, usable | aside)
+
+    def standing(name: str) -> tuple[float, float]:
+        if by == "p_value":  # which underflows to 0 on large tables
+            return float(f"{figures[name][by]:.9e}"), -round(figures[name]["adjusted_gain"], 10)
+        return -round(figures[name][by], 10), 0
+
+    leaks = stats.leaks(range(len(usable)))
+    notes = {leak.feature: f"likely leak: {leak.reason}" for leak in leaks} | stats.set_aside
+    order = [*sorted(usable, key=standing), *stats.set_aside]
+    return Ranking(
+        label=stats.label.name,
+        by=by,
+        rows_used=stats.rows_used,
+        rows_left_out=stats.rows_left_out,
+        class_entropy=entropy_bits(stats.totals),
+        features=[
+            RankedFeature(name, rank, **figures.get(name, {}), note=notes.get(name))
+            for rank, name in enumerate(order, start=1)
+        ],
+        set_aside=stats.set_aside,
+        leaks=leaks,
+    )
+
+
+@dataclass(frozen=True)
+class BranchWorking:
+    value: str
+    counts: list[float]  # by class
+    entropy: float
+
+
+@dataclass(frozen=True, repr=False)
+class GainWorking(Displayed):
+    feature: str
+    label: str
+    classes: list[str]
+    counts: list[float]
+    entropy: float
+    branches: list[BranchWorking]
+    remainder: float  # the branches' entropies, weighted by their rows
+    gain: float
+
+    def sections(self) -> list[Section]:
+        total, shown = whole(sum(self.counts)), self.branches[:_SHOWN_BRANCHES]
+        shares = [f"{whole(sum(branch.counts)):.10g}/{total:.10g}" for branch in shown]
+        terms = [f"{share} x {b.entropy:.3f}" for share, b in zip(shares, shown, strict=True)]
+        hidden = len(self.branches) - len(shown)
+        spread = ", ".join(f"{n:.10g} {c}" for n, c in zip(self.counts, self.classes, strict=True))
+        return [
+            f"Entropy({self.label}) = Entropy({spread}) = {self.entropy:.3f} bits",
+            Table(
+                [self.feature, *self.classes, "share", "entropy"],
+                [[b.value, *b.counts, s, b.entropy] for s, b in zip(shares, shown, strict=True)],
+            ),
+            f"Weighted entropy = {' + '.join(terms)}"
+            f"{f' + {hidden:,} more branches' if hidden else ''} = {self.remainder:.3f}",
+            f"Gain({self.feature}) = {self.entropy:.3f} - {self.remainder:.3f} "
+            f"= {self.gain:.3f} bits",
+        ]
+
+
+def gain_working(stats: TableStats) -> GainWorking:
+    """The working for a table that has one feature."""
+    (feature,), (counts,) = stats.features, stats.counts
+    table, last = counts.dense(len(stats.totals)) / stats.unit, len(feature.values)
+
+    def describe(code: int) -> str:
+        if not feature.ordered or code == 0:
+            return feature.text(code) or '""'
+        bounds = [f"> {feature.text(code - 1)}"] * (code > 1)
+        return " and ".join(bounds + [f"<= {feature.text(code)}"] * (code < last)) or "any value"
+
+    branches = [
+        BranchWorking(describe(code), list(map(whole, table[code])), entropy_bits(table[code]))
+        for code in np.roll(np.arange(last + 1), -1).tolist()
+        if table[code].any()
+    ]
+    entropy, gain = entropy_bits(stats.totals), _figures(stats, {"": counts})[""]["gain"]
+    return GainWorking(
+        feature=feature.name,
+        label=stats.label.name,
+        classes=[stats.label.text(code) for code in range(1, stats.label.width)],
+        counts=list(map(whole, stats.totals / stats.unit)),
+        entropy=entropy,
+        branches=branches,
+        remainder=entropy - gain,
+        gain=gain,
+    )

@@ -1,0 +1,1 @@
+"""Entropy, significance, and the figures that judge a subset or a model."""

@@ -1,0 +1,44 @@
+"""What a branch asks of one column, as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from sparkid3.core.data.schema import Feature
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Holds for a missing value if `missing`, and for other values as follows.
+
+    With `codes`, for exactly those categories; the empty tuple means no value at all, on ordered
+    columns too. Without, for `value(above) < x <= value(at_most)`, where None is no bound.
+    """
+
+    feature: Feature
+    missing: bool
+    codes: tuple[int, ...] | None = None
+    above: int | None = None
+    at_most: int | None = None
+
+    def narrowed(self, later: Condition) -> Condition:
+        """This condition and a `later` one, further down a path, on the same column."""
+        missing = self.missing and later.missing
+        if later.codes is not None:
+            return replace(later, missing=missing)
+        return Condition(
+            self.feature,
+            missing,
+            above=self.above if later.above is None else later.above,
+            at_most=self.at_most if later.at_most is None else later.at_most,
+        )
+
+
+def combine(path: Iterable[Condition]) -> list[Condition]:
+    """One condition per column, in the order in which the path first tests them."""
+    by_column: dict[str, Condition] = {}
+    for condition in path:
+        earlier = by_column.get(condition.feature.name)
+        by_column[condition.feature.name] = earlier.narrowed(condition) if earlier else condition
+    return list(by_column.values())

@@ -1,0 +1,92 @@
+"""From a node's class counts to its prediction: class weights, ties and thresholds."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sparkid3.core.data.matching import Matcher
+from sparkid3.core.data.schema import Feature
+from sparkid3.core.errors import InputError
+from sparkid3.core.tree.structure import FlatTree
+
+type ClassWeight = str | Mapping[Any, float] | None
+
+
+def class_index(label: Feature, value: Any, setting: str) -> int:
+    code = Matcher(label).code(value)
+    if not 0 < code < label.width:
+        known = ", ".join(label.text(code) for code in range(1, min(label.width, 21)))
+        raise InputError(
+            f"{setting} names {value!r}, but the classes of {label.name!r} are {known}."
+        )
+    return code - 1
+
+
+def check_class_weight(class_weight: ClassWeight) -> None:
+    if class_weight is None or class_weight == "balanced":
+        return
+    if not isinstance(class_weight, Mapping) or not all(
+        isinstance(weight, int | float) and 0 < weight < np.inf for weight in class_weight.values()
+    ):
+        raise InputError(
+            f"The class weight is {class_weight!r}; use 'balanced', or give each class that "
+            "should not weigh 1 a number above 0."
+        )
+
+
+def class_weights(class_weight: ClassWeight, label: Feature, totals: np.ndarray) -> np.ndarray:
+    weights = np.ones(len(totals))
+    if class_weight == "balanced":
+        return totals.sum() / np.count_nonzero(totals) / np.maximum(totals, 1)
+    if isinstance(class_weight, Mapping):
+        for value, weight in class_weight.items():
+            weights[class_index(label, value, "The class weight")] = weight
+    return weights
+
+
+def positive_class(label: Feature, positive_label: Any, totals: np.ndarray) -> int:
+    """By default true or the larger number, and of other classes the rarest."""
+    if positive_label is not None:
+        return class_index(label, positive_label, "The positive label")
+    if label.kind != "string":
+        return len(totals) - 1
+    return len(totals) - 1 - int(np.argmin(totals[::-1]))
+
+
+def with_predictions(tree: FlatTree, ties_to_parent: bool) -> FlatTree:
+    """Each node predicts its largest class. Ties go the ancestors' way, or to the first class."""
+    shares = tree.probabilities
+    tied = shares >= shares.max(axis=1, keepdims=True) - 1e-12
+    nodes = np.flatnonzero((tied.sum(axis=1) > 1) & ties_to_parent)
+    ancestors = tree.parent[nodes]
+    while len(nodes := nodes[ancestors >= 0]):
+        ancestors = ancestors[ancestors >= 0]
+        above = np.where(tied[nodes], shares[ancestors], -1)
+        tied[nodes] = above >= above.max(axis=1, keepdims=True) - 1e-12
+        ancestors = np.where(tied[nodes].sum(axis=1) > 1, tree.parent[ancestors], -1)
+    return replace(tree, prediction=tied.argmax(axis=1).astype(np.int32))
+
+
+def check_threshold(
+    threshold: float | None, positive_label: Any = None, n_classes: int = 2
+) -> None:
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise InputError(f"The threshold is {threshold}; it is a probability, from 0 to 1.")
+    if threshold is not None and positive_label is None and n_classes > 2:
+        raise InputError("With more than two classes, a threshold needs a positive label.")
+
+
+def with_threshold(tree: FlatTree, positive_label: Any, threshold: float | None) -> FlatTree:
+    """Predict the positive class where its probability is at least `threshold`."""
+    check_threshold(threshold, positive_label, len(tree.classes))
+    positive = positive_class(tree.label, positive_label, tree.counts[0])
+    if threshold is None:
+        return tree
+    others = np.where(np.arange(len(tree.classes)) == positive, -1, tree.probabilities)
+    otherwise = np.where(tree.prediction == positive, others.argmax(axis=1), tree.prediction)
+    chosen = np.where(tree.probabilities[:, positive] >= threshold, positive, otherwise)
+    return replace(tree, prediction=chosen.astype(np.int32))

@@ -1,0 +1,1 @@
+"""The stored documents. Reading them needs no Spark and runs no code."""

@@ -1,0 +1,1 @@
+"""The default engine: tasks count blocks of rows with pyarrow and numpy."""

@@ -1,0 +1,215 @@
+"""Work on one block of rows inside a task: counting its values, and encoding it.
+
+A block is an Arrow table of the plan's columns, in order, in stored form.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparkid3.core.data.column_stats import ColumnSpec
+from sparkid3.core.data.encoded_rows import EncodedRows, code_dtype
+from sparkid3.core.data.matching import bin_codes
+from sparkid3.core.data.schema import MISSING, Feature, Kind
+from sparkid3.core.data.value_counts import (
+    MAX_CATEGORIES,
+    MAX_CLASSES,
+    ValueCounts,
+    add_up,
+    count_codes,
+    count_numbers,
+    too_many_values,
+)
+from sparkid3.core.errors import changed_input
+
+BLOCK_CELLS = 16_000_000
+STATS_BYTES = 128 << 20  # of the counts that one task sends
+_PROBE_ROWS = 2048
+
+
+def block_rows(n_columns: int) -> int:
+    """Wide tables get larger blocks, since each column of each block has a fixed cost."""
+    return min(
+        1 << 20, max(BLOCK_CELLS // n_columns, min(1 << 15, 3 * BLOCK_CELLS // 2 // n_columns))
+    )
+
+
+def in_blocks(tables: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
+    """Join small tables until they have about `rows` rows."""
+    held: list[pa.Table] = []
+    held_rows = held_bytes = 0
+    for table in tables:
+        if held and (table.schema != held[0].schema or held_bytes > 8 * BLOCK_CELLS):
+            yield pa.concat_tables(held)
+            held, held_rows, held_bytes = [], 0, 0
+        held.append(table)
+        held_rows, held_bytes = held_rows + len(table), held_bytes + table.get_total_buffer_size()
+        if held_rows >= 0.75 * rows:
+            yield pa.concat_tables(held)
+            held, held_rows, held_bytes = [], 0, 0
+    if held_rows:
+        yield pa.concat_tables(held)
+
+
+def stored_array(column: pa.ChunkedArray, kind: Kind) -> pa.ChunkedArray:
+    """A column of a file in stored form, with strings dictionary-encoded."""
+    if kind == "string":
+        return column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if kind in ("double", "float"):
+        if pa.types.is_decimal(column.type):
+            column = column.cast(pa.string())  # Arrow's direct cast does not round correctly
+        return column.cast(pa.float64(), safe=False)
+    if kind == "date":
+        column = column.cast(pa.int32())
+    elif kind.startswith("timestamp"):
+        column = column.cast(pa.timestamp("us", column.type.tz))
+    return column.cast(pa.int64())
+
+
+def numbers_of(column: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
+    """The values, with -0.0 as 0.0, and which of them are present."""
+    if pa.types.is_floating(column.type):
+        numbers = column.to_numpy() + 0.0
+        return numbers, numbers == numbers
+    if not column.null_count:
+        return column.to_numpy(), np.ones(len(column), bool)
+    return column.fill_null(0).to_numpy(), column.is_valid().to_numpy()
+
+
+def dictionary_of(column: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
+    """Distinct values in any order, and each row's position among them; -1 where missing."""
+    if pa.types.is_floating(column.type):
+        numbers, present = numbers_of(column)
+        column = pa.chunked_array([pa.array(numbers, mask=~present)])
+    if not pa.types.is_dictionary(column.type):
+        column = column.dictionary_encode()
+    whole = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if whole.dictionary.null_count:
+        whole = whole.dictionary_decode().dictionary_encode()
+    indices = whole.indices.fill_null(-1) if whole.null_count else whole.indices
+    return whole.dictionary, indices.to_numpy()
+
+
+def count_column(
+    column: pa.ChunkedArray,
+    spec: ColumnSpec,
+    labels: np.ndarray,
+    weights: np.ndarray | None,
+    shift: int,
+) -> ValueCounts:
+    if shift or (spec.ordered and len(column[:_PROBE_ROWS].unique()) > _PROBE_ROWS // 2):
+        return count_numbers(*numbers_of(column), labels, weights, shift)
+    dictionary, positions = dictionary_of(column)
+    if not spec.ordered and len(dictionary) > MAX_CATEGORIES:
+        used = np.bincount(positions + 1, minlength=len(dictionary) + 1)[1:]
+        if np.count_nonzero(used) > MAX_CATEGORIES:
+            return too_many_values()
+    values = dictionary.to_numpy(zero_copy_only=False)
+    return count_codes(values, positions, labels, weights, first_code=-1)
+
+
+def usable_rows(block: pa.Table, weighted: bool) -> pa.Table:
+    """The label comes last, after the weight if there is one."""
+    usable = pc.invert(pc.is_null(block.column(-1), nan_is_null=True))
+    if weighted:
+        usable = pc.and_(usable, pc.greater(block.column(-2), 0))
+    return block if pc.all(usable).as_py() else block.filter(usable)
+
+
+def weights_of(block: pa.Table, factor: float | None) -> np.ndarray | None:
+    if factor is None:
+        return None
+    return np.maximum(np.rint(block.column(-2).to_numpy() * factor), 1).astype(np.int64)
+
+
+class BlockCounter:
+    """Adds up the value counts of one task's blocks. `specs` ends with the label's.
+
+    Only the first `n_columns` of the others are counted: as many as fit, and at least one.
+    """
+
+    def __init__(self, specs: Sequence[ColumnSpec], weight_factor: float | None) -> None:
+        self.specs, self.weight_factor = specs, weight_factor
+        self.classes: dict[object, int] = {}  # in order of appearance
+        self.parts: list[list[ValueCounts]] = [[] for _ in specs]
+        self.n_columns, self.rows, self.rows_left_out = len(specs) - 1, 0, 0
+
+    def add(self, block: pa.Table) -> None:
+        rows, block = len(block), usable_rows(block, self.weight_factor is not None)
+        self.rows += len(block)
+        self.rows_left_out += rows - len(block)
+        if not len(block):
+            return
+        names, positions = dictionary_of(block.column(-1))
+        number = np.zeros(len(names), np.uint16)
+        for position in np.flatnonzero(np.bincount(positions))[: MAX_CLASSES + 1]:
+            number[position] = self.classes.setdefault(names[position].as_py(), len(self.classes))
+        if len(self.classes) > MAX_CLASSES:
+            return
+        labels, weights = number.take(positions), weights_of(block, self.weight_factor)
+        size = 0
+        for i in range(-1, self.n_columns):
+            if size > STATS_BYTES and i > 0:
+                self.n_columns, self.parts[i:-1] = i, [[] for _ in self.parts[i:-1]]
+                break
+            spec, parts = self.specs[i], self.parts[i]
+            if parts and not parts[-1].is_counted:
+                continue
+            shift = parts[0].shift if parts else 0
+            parts.append(count_column(block.column(i), spec, labels, weights, shift))
+            # Adding up costs more than counting, so it waits until the parts take room.
+            if len(parts) > 1 and sum(len(part.code) for part in parts[1:]) > self._room(parts):
+                parts[:] = [add_up(parts, spec.ordered)]
+            size += parts[0].rough_bytes
+
+    def _room(self, parts: list[ValueCounts]) -> int:
+        return max(len(parts[0].code), BLOCK_CELLS // 4 // len(self.specs))
+
+
+def encode(
+    block: pa.Table,
+    features: Sequence[Feature],
+    label: Feature,
+    weight_factor: float | None,
+    row_major: bool,
+) -> EncodedRows:
+    block = usable_rows(block, weight_factor is not None)
+    widths = np.array([feature.width for feature in features])
+    codes = np.empty((len(features), len(block)), code_dtype(widths))
+    for feature, column, out in zip(features, block.columns, codes, strict=False):
+        _encode_column(column, feature, out)
+    labels = np.empty(len(block), code_dtype(np.array([label.width])))
+    _encode_column(block.column(-1), label, labels)
+    matrix = _transposed(codes) if row_major else codes.T
+    return EncodedRows(matrix, labels - 1, weights_of(block, weight_factor))
+
+
+def _encode_column(column: pa.ChunkedArray, feature: Feature, out: np.ndarray) -> None:
+    if not len(out):
+        return
+    if feature.ordered:
+        numbers, present = numbers_of(column)
+        out[:] = bin_codes(feature, numbers)
+        out[~present] = MISSING
+        return
+    dictionary, positions = dictionary_of(column)
+    found = pc.index_in(dictionary, pa.array(feature.values, dictionary.type))
+    codes = np.concatenate([found.fill_null(-1).to_numpy() + 1, [MISSING]]).astype(out.dtype)
+    if found.null_count and np.append(codes[:-1] == MISSING, False).take(positions).any():
+        raise changed_input()
+    codes.take(positions, out=out, mode="wrap")
+
+
+def _transposed(codes: np.ndarray) -> np.ndarray:
+    """It goes a few rows at a time, which keeps both sides in the processor's cache."""
+    result = np.empty(codes.shape[::-1], codes.dtype)
+    step = max(64, (1 << 17) // max(1, len(codes)))
+    for start in range(0, len(result), step):
+        result[start : start + step] = codes[:, start : start + step].T
+    return result

@@ -1,0 +1,255 @@
+"""The arrow engine's counter: one job per level over cached blocks of codes.
+
+Each task applies all open branches' filters to its blocks and makes partial counts, and a
+`groupBy` adds them. Once the rows that are left fit the driver's budget they are fetched, and the
+same kernels finish in memory.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from sparkid3.core.counter import Counter, MemoryCounter, routed, rows_at, rows_with, tally_rows
+from sparkid3.core.data.column_stats import TableStats
+from sparkid3.core.data.encoded_rows import (
+    EncodedRows,
+    code_dtype,
+    concatenate,
+    partitioned,
+    rebatched,
+)
+from sparkid3.core.errors import changed_input
+from sparkid3.core.options import Budget
+from sparkid3.core.stats.joint_counts import GroupSummary, Subset
+from sparkid3.core.tree.histogram import Histogram, HistogramBuilder, NodeBatches, add_histograms
+from sparkid3.core.tree.predictor import Predictor
+from sparkid3.core.tree.structure import Branches
+from sparkid3.spark.arrow.joint_counts import summarise_blocks
+from sparkid3.spark.job_context import JobContext
+from sparkid3.spark.tasks import (
+    Batches,
+    Message,
+    add_by_key,
+    collect,
+    emit,
+    messages,
+    sum_arrays,
+    sum_by_cell,
+)
+
+_BATCH_BYTES = 96 << 20  # of rows that a task counts together
+_BLOCK_BYTES = 16 << 20
+TYPED_CELLS = 1 << 18  # a level with more counts than this is added up in numpy
+_ROWS_KEY = 1 << 40  # of the message that says how many rows a pass saw
+
+type CountTask = Callable[[Batches], tuple[dict[int, Histogram], int]]
+type Reader = Callable[[Batches], Iterator[EncodedRows]]
+
+
+@dataclass(frozen=True)
+class RowFilter:
+    """The part of a counter that tasks need."""
+
+    read: Reader
+    restrictions: tuple[tuple[int, Sequence[int]], ...] = ()
+    place: tuple[Predictor, np.ndarray] | None = None
+
+    def __call__(self, batches: Batches) -> Iterator[EncodedRows]:
+        for rows in self.routed(batches):
+            rows = rows_at(rows, self.place[1]) if self.place else rows
+            if len(rows):
+                yield rows
+
+    def routed(self, batches: Batches) -> Iterator[EncodedRows]:
+        """With the rows at other nodes still in."""
+        for rows in self.read(batches):
+            for column, codes in self.restrictions:
+                rows = rows_with(rows, column, codes)
+            if len(rows):
+                yield routed(rows, self.place[0]) if self.place else rows
+
+
+def _packed(rows: EncodedRows) -> dict[str, Any]:
+    """Codes shrink to about a third, and Spark's copying costs more than unpacking them."""
+    order = "C" if rows.codes.flags.c_contiguous else "F"
+    body = pa.Codec("zstd", 1).compress(rows.codes.ravel("K"), asbytes=True)
+    return {**vars(rows), "codes": (body, rows.codes.shape, rows.codes.dtype, order)}
+
+
+def _unpacked(fields: dict[str, Any]) -> EncodedRows:
+    body, shape, dtype, order = fields["codes"]
+    codes = pa.decompress(body, math.prod(shape) * dtype.itemsize, "zstd")
+    return EncodedRows(
+        **{**fields, "codes": np.frombuffer(codes, dtype).reshape(shape, order=order)}
+    )
+
+
+def stored_rows(batches: Batches) -> Iterator[EncodedRows]:
+    return (_unpacked(fields) for _, fields in messages(batches))
+
+
+@dataclass(eq=False)
+class ArrowCounter:
+    job: JobContext
+    stats: TableStats
+    budget: Budget
+    frame: DataFrame
+    filter: RowFilter  # turns a partition of `frame` into this counter's rows
+    rows: int  # at most this many
+    frame_rows: int
+    own_frame: bool = False  # made for one tree, and released when that no longer needs it
+    by_node: bool = False  # each open node's rows lie in one partition
+
+    @property
+    def _row_bytes(self) -> int:
+        widths, weighted = self.stats.widths, self.stats.totals.sum() != self.stats.rows_used
+        return len(widths) * code_dtype(widths).itemsize + 1 + 8 * bool(weighted)
+
+    def fetched_if_small(self) -> Counter:
+        """This counter, or one in memory if its rows fit the budget."""
+        if self.rows * self._row_bytes > self.budget.row_bytes:
+            return self
+        blocks = [_unpacked(fields) for _, fields in collect(self._emit_rows())]
+        if not blocks:
+            raise changed_input()
+        return MemoryCounter(concatenate(blocks), self.stats.widths, len(self.stats.totals))
+
+    def cached(self, rebalance: bool) -> ArrowCounter:
+        frame = self._emit_rows()
+        frame = frame.repartition(self.job.tasks) if rebalance else frame
+        return replace(self, frame=self.job.cache(frame), filter=RowFilter(stored_rows))
+
+    def where(self, column: int, codes: Sequence[int]) -> Counter:
+        restrictions = (*self.filter.restrictions, (column, codes))
+        return replace(self, filter=replace(self.filter, restrictions=restrictions))
+
+    def at(self, tree: Branches, nodes: np.ndarray, weight: int) -> Counter:
+        # Every row weighs at least 1, so the weight bounds the rows.
+        place = replace(self.filter, place=(Predictor(tree), nodes))
+        return replace(self, filter=place, rows=min(self.rows, weight)).fetched_if_small()
+
+    def count(self, node_batches: NodeBatches) -> Iterator[Histogram]:
+        earlier = self.frame if self.own_frame else None
+        self._shrink(node_batches)
+        for batch_range in node_batches.passes(self.budget.cells):
+            yield from self._count_pass(node_batches, batch_range)
+        if earlier is not None and earlier is not self.frame:
+            self.job.release(earlier)
+
+    def _count_pass(self, node_batches: NodeBatches, batch_range: range) -> list[Histogram]:
+        # Adding a block's histograms to the task's must not cost more than counting the block.
+        read, n_cells = self.filter, int(node_batches.cells[batch_range].sum())
+        block_bytes = min(_BATCH_BYTES, 8 * n_cells)
+
+        def count(batches: Batches) -> tuple[dict[int, Histogram], int]:
+            held: dict[int, Histogram] = {}
+            n_rows = 0
+            for rows in rebatched(read.routed(batches), block_bytes):
+                builder = HistogramBuilder(rows, node_batches)
+                n_rows += len(builder)
+                for batch in batch_range:
+                    parts = [builder.count(batch), *([held[batch]] if batch in held else [])]
+                    held[batch] = add_histograms(parts, *node_batches.shape(batch))
+            return held, n_rows
+
+        is_small = len(batch_range) == 1 and n_cells <= TYPED_CELLS
+        add = self._add_typed if is_small else self._add_packed
+        histograms, self.rows = add(count, node_batches, batch_range)
+        return histograms
+
+    def _add_typed(
+        self, count: CountTask, node_batches: NodeBatches, batch_range: range
+    ) -> tuple[list[Histogram], int]:
+        """A row for each count, added by the JVM. That saves a second Python stage."""
+        (batch,) = batch_range
+        n_classes, _ = node_batches.shape(batch)
+
+        def cells(batches: Batches) -> tuple[np.ndarray, np.ndarray]:
+            held, n_rows = count(batches)
+            histogram = held.get(batch) or add_histograms([], n_classes, 0)
+            klass, entry = np.nonzero(histogram.counts)
+            keys = histogram.slots[entry].astype(np.int64) * n_classes + klass
+            counts = histogram.counts[klass, entry].astype(np.int64)
+            return np.append(keys, _ROWS_KEY), np.append(counts, n_rows)
+
+        keys, counts = sum_by_cell(self.frame, cells)
+        slots, classes = np.divmod(keys[:-1], n_classes)
+        return [node_batches.table(batch, slots, classes, counts[:-1])], int(counts[-1])
+
+    def _add_packed(
+        self, count: CountTask, node_batches: NodeBatches, batch_range: range
+    ) -> tuple[list[Histogram], int]:
+        """A row for each batch of nodes, added by numpy, since the JVM charges for every row."""
+
+        def send(batches: Batches) -> Iterator[Message]:
+            held, n_rows = count(batches)
+            yield _ROWS_KEY, n_rows
+            yield from ((batch, vars(histogram)) for batch, histogram in held.items())
+
+        def add(batch: int, parts: list[Any]) -> Any:
+            if batch == _ROWS_KEY:
+                return sum(parts)
+            histograms = [Histogram(**part) for part in parts]
+            return vars(add_histograms(histograms, *node_batches.shape(batch)))
+
+        totals = dict(collect(add_by_key(emit(self.frame, send), add, self.job.tasks)))
+        n_rows = totals.pop(_ROWS_KEY)
+        if len(totals) < len(batch_range):
+            raise changed_input()
+        return [Histogram(**totals[batch]) for batch in batch_range], n_rows
+
+    def _shrink(self, node_batches: NodeBatches) -> None:
+        """Cache only the open rows, once that is less to read or less to shuffle.
+
+        Every task sends a partial table for every node, so the shuffle grows as tasks times
+        cells. When that outweighs the rows themselves, each node's rows are moved to one task.
+        From then on each count is sent once.
+        """
+        tasks = self.job.tasks
+        regroup = (
+            not self.by_node
+            and (tasks - 1) * node_batches.cells.sum() > self.rows * self._row_bytes
+            and len(node_batches.nodes) >= 16 * tasks
+        )
+        if not regroup and self.rows > 0.4 * self.frame_rows:
+            return
+        frame = self._emit_rows(32 * tasks if regroup else 1)
+        self.frame = self.job.cache(frame.repartition(tasks, "key") if regroup else frame)
+        self.filter = RowFilter(stored_rows, place=self.filter.place)
+        self.frame_rows, self.own_frame, self.by_node = self.rows, True, self.by_node or regroup
+
+    def _emit_rows(self, n_partitions: int = 1) -> DataFrame:
+        read = self.filter
+
+        def send(batches: Batches) -> Iterator[Message]:
+            for rows in rebatched(read(batches), _BLOCK_BYTES // 2):
+                if rows.nodes is None:
+                    yield 0, _packed(rows)
+                    continue
+                nodes = rows.nodes.astype(np.int32)
+                for partition, part in partitioned(
+                    replace(rows, nodes=nodes), nodes % n_partitions, n_partitions
+                ):
+                    yield partition, _packed(part)
+
+        return emit(self.frame, send)
+
+    def summarise(self, subsets: Sequence[Subset]) -> list[GroupSummary]:
+        return summarise_blocks(
+            self.frame, self.filter, subsets, self.stats, self.rows, self.job.tasks
+        )
+
+    def tally(self, tree: Branches) -> np.ndarray:
+        read, predictor, n_classes = self.filter, Predictor(tree), len(self.stats.totals)
+
+        def count(batches: Batches) -> np.ndarray:
+            return np.asarray(sum(tally_rows(rows, predictor, n_classes) for rows in read(batches)))
+
+        return sum_arrays(self.frame, count, (tree.n_nodes, n_classes))

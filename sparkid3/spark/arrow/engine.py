@@ -1,0 +1,58 @@
+"""The arrow engine: it counts the columns, and then encodes the same rows for a counter."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+
+from pyspark.sql import DataFrame
+
+from sparkid3.core.counter import Counter, MemoryCounter
+from sparkid3.core.data.column_stats import BinMapper, TableCounts, TableStats
+from sparkid3.core.data.encoded_rows import concatenate
+from sparkid3.core.options import Budget
+from sparkid3.spark.arrow.blocks import encode
+from sparkid3.spark.arrow.column_stats import KeptRows, count_blocks
+from sparkid3.spark.arrow.counter import ArrowCounter, RowFilter
+from sparkid3.spark.arrow.routes import BlockSource, block_of, on_best_route
+from sparkid3.spark.columns import ColumnPlan
+from sparkid3.spark.job_context import JobContext
+
+
+@dataclass(eq=False)
+class ArrowEngine:
+    job: JobContext
+    frame: DataFrame
+    plan: ColumnPlan
+    budget: Budget | None
+    weight_factor: float | None
+
+    def count_columns(self, bin_mapper: BinMapper) -> TableCounts:
+        def run(source: BlockSource) -> tuple[TableCounts, KeptRows]:
+            return count_blocks(job, source, plan, self.weight_factor, bin_mapper, self.budget)
+
+        job, plan = self.job, self.plan
+        counts, self.kept = on_best_route(self.frame, plan.read(plan.candidates), job.tasks, run)
+        return counts
+
+    def counter(self, stats: TableStats, row_major: bool) -> Counter:
+        assert self.budget
+        position = {spec.name: i for i, spec in enumerate(self.plan.candidates)}
+        wanted = [position[feature.name] for feature in stats.features]
+        wanted += range(len(position), len(self.plan.read(self.plan.candidates)))
+        encoded = partial(
+            encode,
+            features=stats.features,
+            label=stats.label,
+            weight_factor=self.weight_factor,
+            row_major=row_major,
+        )
+        if self.kept.fetched:
+            parts = [encoded(block_of(columns, wanted)) for columns in self.kept.fetched]
+            return MemoryCounter(concatenate(parts), stats.widths, len(stats.totals))
+        frame, blocks, rows = self.kept.source.frame, self.kept.source.blocks, stats.rows_used
+        read = RowFilter(lambda batches: map(encoded, blocks(batches, wanted)))
+        counter = ArrowCounter(self.job, stats, self.budget, frame, read, rows, rows)
+        if (fetched := counter.fetched_if_small()) is not counter:
+            return fetched
+        return counter.cached(rebalance=self.kept.largest_task > 1.6 * rows / self.job.tasks)

@@ -1,0 +1,146 @@
+"""The direct route for Parquet: pyarrow reads the files inside our tasks."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from urllib.parse import unquote, urlsplit
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from sparkid3.spark.arrow.blocks import block_rows
+from sparkid3.spark.arrow.source import ArrowSource, SourceMismatch
+from sparkid3.spark.columns import arrow_type, kind_of
+from sparkid3.spark.tasks import Batches, Message, collect, emit, parallelism
+
+_MAX_FETCHED_BYTES = 512 << 20  # other filesystems hand over whole files
+_FILES_PER_TASK = 4  # with fewer, tasks share out row groups instead of files
+_PAGE_BY_PAGE = {"pre_buffer": False, "buffer_size": 1 << 16}  # or whole files stay in memory
+_REBASING = {
+    "spark.sql.parquet.datetimeRebaseModeInRead": "legacy",
+    "spark.sql.parquet.int96RebaseModeInRead": "legacy",
+    "spark.sql.parquet.int96TimestampConversion": "true",
+}
+
+
+def parquet_source(frame: DataFrame, literal: Callable[[str], str]) -> ArrowSource | None:
+    """For a frame that is `spark.read.parquet(...)` and nothing more. `literal` escapes globs."""
+    spark, uris = frame.sparkSession, sorted(frame.inputFiles())
+    if not uris or any(str(spark.conf.get(k)).lower() == v for k, v in _REBASING.items()):
+        return None
+    types = {f.name: arrow_type(f.dataType) for f in frame.schema if kind_of(f.dataType)}
+    reader, tasks = _Reader(types), parallelism(spark)
+    if all(uri.startswith("file:") for uri in uris):
+        local = _LocalFiles(reader, [unquote(urlsplit(uri).path) for uri in uris], tasks)
+        pieces = spark.range(0, tasks, 1, tasks)
+        return ArrowSource(pieces, local.read, cheap=True, holds=partial(_holds, pieces, local))
+    files = spark.read.format("binaryFile").load([literal(unquote(uri)) for uri in uris])
+    if files.agg(F.max("length")).collect()[0][0] > _MAX_FETCHED_BYTES:
+        return None
+    pieces = files.select("content").coalesce(tasks)
+    return ArrowSource(pieces, reader.read_contents, holds=lambda names: False)
+
+
+def _holds(pieces: DataFrame, local: _LocalFiles, names: Sequence[str]) -> bool:
+    def check(batches: Batches) -> Iterator[Message]:
+        yield 0, len(list(local.read(batches, names, footers_only=True)))
+
+    with suppress(SourceMismatch):
+        return bool(collect(emit(pieces, check)))
+    return False
+
+
+@dataclass(frozen=True)
+class _Reader:
+    types: dict[str, pa.DataType]  # as Spark sees the columns
+
+    def read_contents(self, batches: Batches, names: Sequence[str]) -> Iterator[pa.Table]:
+        for batch in batches:
+            for content in batch["content"]:
+                yield from self.read(pa.BufferReader(content.as_buffer()), names, None)
+
+    def read(
+        self, file: str | pa.NativeFile, names: Sequence[str], row_groups: list[int] | None
+    ) -> Iterator[pa.Table]:
+        try:
+            strings = [name for name in names if self.types[name] == pa.string()]
+            with pq.ParquetFile(
+                file, read_dictionary=strings, coerce_int96_timestamp_unit="us", **_PAGE_BY_PAGE
+            ) as parquet:
+                schema, rebased = parquet.schema_arrow, _is_rebased(parquet.metadata.metadata or {})
+                for name in names:
+                    _check_agreement(schema.field(name).type, self.types[name], rebased)
+                if row_groups == []:
+                    return
+                rows = block_rows(len(names))
+                for batch in parquet.iter_batches(rows, row_groups, names, use_threads=False):
+                    yield pa.table(batch).select(names)
+        except (KeyError, OSError, pa.ArrowException) as error:
+            # A partition directory, a column that a file lacks, encryption: Spark knows best.
+            raise _mismatch(error) from error
+
+
+@dataclass(frozen=True)
+class _LocalFiles:
+    """Spark needs `file:` paths on every executor, so tasks can open them and read just a part."""
+
+    reader: _Reader
+    paths: list[str]
+    tasks: int
+
+    def read(
+        self, batches: Batches, names: Sequence[str], footers_only: bool = False
+    ) -> Iterator[pa.Table]:
+        for batch in batches:
+            for task in batch["id"].to_pylist():
+                for path, row_groups in self._share(task):
+                    yield from self.reader.read(path, names, [] if footers_only else row_groups)
+
+    def _share(self, task: int) -> list[tuple[str, list[int] | None]]:
+        """Every task works out the same even division, and takes its own run of it."""
+        pieces: list[tuple[str, list[int] | None]] = []
+        sizes = []
+        try:
+            for path in self.paths:
+                if len(self.paths) >= _FILES_PER_TASK * self.tasks:
+                    pieces.append((path, None))
+                    sizes.append(os.path.getsize(path))
+                    continue
+                footer = pq.read_metadata(path)
+                for group in range(footer.num_row_groups):
+                    pieces.append((path, [group]))
+                    sizes.append(footer.row_group(group).num_rows)
+        except (OSError, pa.ArrowException) as error:
+            raise _mismatch(error) from error
+        middles = np.cumsum(sizes) - np.array(sizes) / 2
+        owners = middles * self.tasks // (sum(sizes) + 1)
+        return [piece for piece, owner in zip(pieces, owners, strict=True) if owner == task]
+
+
+def _is_rebased(footer: dict[bytes, bytes]) -> bool:
+    """Spark shifts the early dates of files that were written under the Julian calendar."""
+    written_by = footer.get(b"org.apache.spark.version", b"3.1")
+    return written_by < b"3.1" or any(key.startswith(b"org.apache.spark.legacy") for key in footer)
+
+
+def _check_agreement(found: pa.DataType, expected: pa.DataType, rebased: bool) -> None:
+    found = found.value_type if pa.types.is_dictionary(found) else found
+    if pa.types.is_timestamp(found) and pa.types.is_timestamp(expected):
+        agrees = found.unit != "ns"
+    else:
+        agrees = found == expected or (found, expected) == (pa.large_string(), pa.string())
+    if not agrees or (rebased and pa.types.is_temporal(found)):
+        raise _mismatch(f"it holds {found} where Spark reads {expected}")
+
+
+def _mismatch(cause: object) -> SourceMismatch:
+    return SourceMismatch(
+        f"A file changed while it was in use ({cause}). Run again once it is whole."
+    )

@@ -1,0 +1,122 @@
+"""Applying a tree to a DataFrame, batch or streaming, through one Arrow UDF."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from sparkid3.core.errors import InputError
+from sparkid3.core.tree.predictor import Predictor
+from sparkid3.core.tree.structure import FlatTree
+from sparkid3.spark.arrow.blocks import in_blocks
+from sparkid3.spark.arrow.packed_strings import BATCH_CELLS, joined_sql, split_joined
+from sparkid3.spark.columns import column_named, stored_sql
+from sparkid3.spark.conditions import literal
+from sparkid3.spark.input_encoder import InputEncoder, input_specs
+from sparkid3.spark.pandas_warning import without_pandas_warning
+
+
+class BlockPredictor:
+    """Predicts inside a task. `specs` are the columns that it needs, and how to read them."""
+
+    def __init__(self, tree: FlatTree, frame: DataFrame) -> None:
+        features = [tree.features[i] for i in tree.used]
+        self.specs, self.predictor = input_specs(frame, features), Predictor(tree)
+        self.predictor.column = np.searchsorted(tree.used, self.predictor.column)
+        self.encoders = [
+            InputEncoder(f, spec.kind) for f, spec in zip(features, self.specs, strict=True)
+        ]
+        self.by_node = {
+            "leaf": np.arange(tree.n_nodes, dtype=np.int32),
+            "class": tree.prediction.astype(np.int32),
+            **{f"p{k}": shares.copy() for k, shares in enumerate(tree.probabilities.T)},
+        }
+
+    def __call__(self, columns: Sequence[pa.ChunkedArray], rows: int) -> dict[str, np.ndarray]:
+        """Each row's `leaf`, `class` index, and class probabilities `p0`, `p1` and so on."""
+        codes = np.empty((len(columns), rows), np.int32)
+        for encoder, column, out in zip(self.encoders, columns, codes, strict=True):
+            out[:] = encoder(column)
+        nodes = self.predictor.route(codes.T)
+        return {name: values.take(nodes) for name, values in self.by_node.items()}
+
+
+class Predictions:
+    """A tree's outputs for each row of a DataFrame, as columns that `appended` can add to it."""
+
+    def __init__(self, frame: DataFrame, tree: FlatTree) -> None:
+        self.frame, self.tree, self.predictor = frame, tree, BlockPredictor(tree, frame)
+        self._name = f"result_{uuid.uuid4().hex}"
+
+    def __getitem__(self, output: str) -> Column:
+        """One of the predictor's outputs, or `label`: the prediction in the label's own type."""
+        if output != "label":
+            return F.col(self._name)[output]
+        kind = self.tree.label.kind
+        labels = F.array(*(literal(label, kind) for label in self.tree.classes))
+        return labels[self["class"]].cast("long" if kind == "integer" else kind)
+
+    def appended(self, columns: Sequence[tuple[str, Column]]) -> DataFrame:
+        """The frame with these columns added. Those with an empty name are left out."""
+        check_new_names(self.frame, (name for name, _ in columns if name))
+        added = (column.alias(name) for name, column in columns if name)
+        return self._with_result().select("*", *added).drop(self._name)
+
+    def _with_result(self) -> DataFrame:
+        predictor, specs = self.predictor, self.predictor.specs
+        # Users' names never enter SQL text, so the inputs first get names of ours.
+        inputs = {
+            f"c{i}_{self._name}": column_named(self.frame, spec.name)
+            for i, spec in enumerate(specs)
+        }
+        stored = [stored_sql(spec.kind, name) for spec, name in zip(specs, inputs, strict=True)]
+        strings = [i for i, spec in enumerate(specs) if spec.kind == "string"]
+        others = [i for i, spec in enumerate(specs) if spec.kind != "string"]
+        batch_rows = BATCH_CELLS // (len(specs) + len(predictor.by_node))
+
+        def as_table(batch: tuple[pa.Array, ...] | pa.Array) -> pa.Table:
+            arrays = list(batch) if isinstance(batch, tuple) else [batch]
+            return pa.table(arrays, names=["strings", *map(str, others)])
+
+        def predict(batches: Iterator[tuple[pa.Array, ...]]) -> Iterator[pa.Array]:
+            for table in in_blocks(map(as_table, batches), batch_rows):
+                split = split_joined(table["strings"].combine_chunks(), len(strings))
+                found = [*(pa.chunked_array([text]) for text in split), *table.columns[1:]]
+                columns = dict(zip(strings + others, found, strict=True))
+                outputs = predictor([columns[i] for i in range(len(specs))], len(table))
+                yield pa.StructArray.from_arrays(list(outputs.values()), list(outputs))
+
+        # Spark reads the kind of UDF from these, and cannot resolve annotations that are text.
+        predict.__annotations__ = {
+            "batches": Iterator[tuple[pa.Array, ...]],
+            "return": Iterator[pa.Array],
+        }
+        schema = T.StructType()
+        for name, values in predictor.by_node.items():
+            schema.add(name, T.DoubleType() if values.dtype.kind == "f" else T.IntegerType())
+        cell = f"strings_{self._name}"
+        with without_pandas_warning():
+            udf = F.arrow_udf(predict, schema)  # type: ignore[call-overload]
+            result = udf(cell, *(F.expr(stored[i]) for i in others)).alias(self._name)
+        # Exploding one element keeps the joining in generated code. As the UDF's own argument it
+        # would take three times as long.
+        joined = f"explode(array({joined_sql([stored[i] for i in strings])})) as {cell}"
+        renamed = self.frame.select("*", *(column.alias(name) for name, column in inputs.items()))
+        return renamed.selectExpr("*", joined).select("*", result).drop(cell, *inputs)
+
+
+def check_new_names(frame: DataFrame, names: Iterable[str]) -> None:
+    taken = {name.lower() for name in frame.columns}
+    for name in names:
+        if name.lower() in taken:
+            raise InputError(
+                f"The output column {name!r} already exists. Drop or rename that column, or "
+                "give the output another name (predictionCol, probabilityCol and so on)."
+            )
+        taken.add(name.lower())

@@ -1,0 +1,33 @@
+"""The sql engine: it counts the columns, and then encodes the same rows for a counter."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame
+
+from sparkid3.core.counter import Counter
+from sparkid3.core.data.column_stats import BinMapper, TableCounts, TableStats
+from sparkid3.core.options import Budget
+from sparkid3.spark.columns import ColumnPlan
+from sparkid3.spark.job_context import JobContext
+from sparkid3.spark.sql.column_stats import count_rows, stored_frame
+from sparkid3.spark.sql.counter import SqlCounter, coded_frame
+
+
+@dataclass(eq=False)
+class SqlEngine:
+    job: JobContext
+    frame: DataFrame
+    plan: ColumnPlan
+    budget: Budget | None
+    weight_factor: float | None
+
+    def count_columns(self, bin_mapper: BinMapper) -> TableCounts:
+        self.stored = self.job.cache(stored_frame(self.frame, self.plan, self.weight_factor))
+        return count_rows(self.job, self.stored, self.plan, bin_mapper)
+
+    def counter(self, stats: TableStats, row_major: bool) -> Counter:
+        assert self.budget
+        coded = coded_frame(self.stored, stats, [spec.name for spec in self.plan.candidates])
+        return SqlCounter(self.job.cache(coded), stats, self.budget.cells)
