@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 from sparkid3.core.data.schema import NUMBER_KINDS
 from sparkid3.core.display import whole
 from sparkid3.core.errors import InputError
-from sparkid3.core.results import TrainingSummary
 from sparkid3.core.tree.predictor import node_of
 from sparkid3.core.tree.structure import LEAF, FlatTree
+from sparkid3.core.tree.summary import TrainingSummary
 from sparkid3.formats.tree import tree_from_json, tree_to_json
 from sparkid3.render.dot import tree_dot
 from sparkid3.render.explanation import NodeExplanation, explain_node
@@ -44,11 +44,10 @@ class Node:
     @property
     def threshold(self) -> Any:
         """The highest value that goes to the first child; None unless this node splits at one."""
-        cut = self._flat.cut[self.id]
-        if not cut:
+        if self.feature is None:
             return None
-        feature = self._flat.features[self._flat.feature[self.id]]
-        return feature.value(cut) if cut < len(feature.values) else None
+        first = self._flat.condition(self.children[0].id)
+        return None if first.at_most is None else first.feature.value(first.at_most)
 
     @property
     def children(self) -> list[Node]:

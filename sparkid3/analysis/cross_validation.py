@@ -8,7 +8,7 @@ from sparkid3.core.errors import InputError
 from sparkid3.core.results import leak_lines, set_aside_lines
 from sparkid3.core.stats.metrics import Evaluation, evaluate_tallies
 from sparkid3.core.tree.holdout import accuracy_of, holdout_tally
-from sparkid3.core.tree.leaf_values import positive_class, with_threshold
+from sparkid3.core.tree.leaf_values import positive_class, rarest_class, with_threshold
 from sparkid3.core.tree.trainer import Trainer
 from sparkid3.ml.classifier import ID3Classifier
 from sparkid3.spark.columns import ColumnPlan, Roles, plan_columns
@@ -56,6 +56,7 @@ def cross_validate(
         trainer = Trainer(stats, options, classifier.value("classWeight"))
         trainer.check(positive_label, threshold)
         positive = positive_class(stats.label, positive_label, stats.totals)
+        positive = rarest_class(stats.totals) if positive is None else positive
         fold = len(stats.features) - 1
         codes = list(range(1, stats.features[fold].width))
         if len(codes) < 2:
@@ -67,7 +68,7 @@ def cross_validate(
             job.report(f"fold {code} of {len(codes)}", (code - 1) / len(codes))
             others = [c for c in codes if c < code or (c > code and not time_col)]
             tree, tally = holdout_tally(trainer, counter, range(fold), fold, others, code)
-            tree = with_threshold(tree, stats.label.value(positive + 1), threshold)
+            tree = with_threshold(tree, positive_label, threshold)
             tested.append((tree, tally / stats.unit))
     has_positive = positive_label is not None or len(stats.totals) == 2
     notes = set_aside_lines(stats.set_aside) + leak_lines(stats.leaks(range(fold)))

@@ -43,6 +43,8 @@ class _Options:
     exclude_cols: Sequence[str] = ()
     categorical_cols: Sequence[str] = ()
     weight_col: str | None = None
+    count_col: str | None = None
+    label_bins: int | Sequence[float] | None = None
     textbook: bool = False
     engine: str = "arrow"
 
@@ -61,6 +63,7 @@ class _Options:
         df, features = spark_frame(df), self.feature_cols if features is None else features
         exclude, categorical = self.exclude_cols or (), self.categorical_cols or ()
         roles = Roles(label, features, exclude, categorical, self.weight_col, not self.textbook)
+        roles = replace(roles, count=self.count_col, label_bins=self.label_bins or "auto")
         return open_dataset(df, plan_columns(df, roles), "rank", self.engine, binning, budget)
 
     def stats(self, df: AnyFrame, label: str, features: Names) -> TableStats:
@@ -82,6 +85,8 @@ def entropy(
     exclude_cols: Sequence[str] = (),
     categorical_cols: Sequence[str] = (),
     weight_col: str | None = None,
+    count_col: str | None = None,
+    label_bins: int | Sequence[float] | None = None,
     textbook: bool = False,
     engine: str = "arrow",
 ) -> float:
@@ -101,6 +106,8 @@ def explain_gain(
     exclude_cols: Sequence[str] = (),
     categorical_cols: Sequence[str] = (),
     weight_col: str | None = None,
+    count_col: str | None = None,
+    label_bins: int | Sequence[float] | None = None,
     textbook: bool = False,
     engine: str = "arrow",
 ) -> GainWorking:
@@ -118,6 +125,8 @@ def score_subset(
     exclude_cols: Sequence[str] = (),
     categorical_cols: Sequence[str] = (),
     weight_col: str | None = None,
+    count_col: str | None = None,
+    label_bins: int | Sequence[float] | None = None,
     textbook: bool = False,
     engine: str = "arrow",
 ) -> SubsetScore:
@@ -139,6 +148,8 @@ def redundancy(
     exclude_cols: Sequence[str] = (),
     categorical_cols: Sequence[str] = (),
     weight_col: str | None = None,
+    count_col: str | None = None,
+    label_bins: int | Sequence[float] | None = None,
     textbook: bool = False,
     engine: str = "arrow",
 ) -> Redundancy:
@@ -160,6 +171,8 @@ def ranking(
     exclude_cols: Sequence[str] = (),
     categorical_cols: Sequence[str] = (),
     weight_col: str | None = None,
+    count_col: str | None = None,
+    label_bins: int | Sequence[float] | None = None,
     textbook: bool = False,
     engine: str = "arrow",
 ) -> Ranking:
@@ -179,6 +192,8 @@ def rank_features(
     exclude_cols: Sequence[str] = (),
     categorical_cols: Sequence[str] = (),
     weight_col: str | None = None,
+    count_col: str | None = None,
+    label_bins: int | Sequence[float] | None = None,
     textbook: bool = False,
     engine: str = "arrow",
 ) -> DataFrame:
@@ -200,6 +215,8 @@ def count_period(
     exclude_cols: Sequence[str] = (),
     categorical_cols: Sequence[str] = (),
     weight_col: str | None = None,
+    count_col: str | None = None,
+    label_bins: int | Sequence[float] | None = None,
     textbook: bool = False,
     engine: str = "arrow",
 ) -> TableCounts:

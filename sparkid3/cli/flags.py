@@ -40,6 +40,10 @@ def class_weights(text: str) -> str | dict[str, float]:
     return {label: float(weight) for label, weight in pairs}
 
 
+def bins(text: str) -> int | list[float]:
+    return int(text) if text.isdigit() else [float(edge) for edge in text.split(",") if edge]
+
+
 def day(text: str) -> date:
     return date.fromisoformat(text)
 
@@ -54,4 +58,5 @@ WHOLE = Kind("N", int, (int,), "a whole number")
 NUMBER = Kind("X", float, (int, float), "a number")
 DAY = Kind("YYYY-MM-DD", day, (date, str), "a date such as 2026-03-01")
 CLASS = Kind("CLASS", str, (str, int, float, bool, date), "a value of the label")
+BINS = Kind("N|X,X,...", bins, (int, str, list), "a number of bins, or a list of their edges")
 WEIGHTS = Kind("WEIGHTS", class_weights, (str, dict), "'balanced', or a table of weights by class")

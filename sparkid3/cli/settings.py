@@ -6,7 +6,8 @@ import tomllib
 from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
-from sparkid3.cli.arguments import COMMANDS, Command
+from sparkid3.cli.arguments import COMMANDS
+from sparkid3.cli.arguments.common import Command
 from sparkid3.cli.flags import MARKERS, SWITCH, Flag, split_commas
 from sparkid3.core.errors import InputError
 from sparkid3.version import __version__

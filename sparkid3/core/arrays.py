@@ -1,6 +1,9 @@
-"""Grouping and summing by integer key, shared by every kind of count."""
+"""Grouping and summing by integer key, and lists of arrays that differ in length."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -61,3 +64,37 @@ def budgeted_starts(costs: np.ndarray, budget: float) -> list[int]:
         limit = ends[start] - costs[start] + budget
         starts.append(max(start + 1, int(np.searchsorted(ends, limit, "right"))))
     return starts
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    """A list of arrays, end to end: item `i` is `data[starts[i]:starts[i + 1]]`."""
+
+    starts: np.ndarray
+    data: np.ndarray
+
+    @classmethod
+    def of(cls, lengths: np.ndarray, data: np.ndarray) -> Ragged:
+        return cls(np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]), data)
+
+    @classmethod
+    def join(cls, parts: Sequence[Ragged]) -> Ragged:
+        lengths = np.concatenate([part.lengths for part in parts])
+        return cls.of(lengths, np.concatenate([part.data for part in parts]))
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    def __getitem__(self, item: int) -> np.ndarray:
+        return self.data[self.starts[item] : self.starts[item + 1]]
+
+    def take(self, items: np.ndarray) -> Ragged:
+        lengths = self.lengths[items]
+        return Ragged.of(lengths, self.data[ranges(self.starts[items], lengths)])
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """`arange(start, start + length)` for each pair, end to end."""
+    ends = np.cumsum(lengths)
+    return np.arange(lengths.sum()) + np.repeat(starts - (ends - lengths), lengths)

@@ -1,4 +1,4 @@
-"""What training, ranking and selection hand back. Information is in bits throughout."""
+"""What ranking and selection hand back. Information is in bits throughout."""
 
 from __future__ import annotations
 
@@ -20,49 +20,13 @@ def leak_lines(leaks: list[Leak]) -> list[str]:
     return [f"Likely leak: {leak.feature} ({leak.reason})." for leak in leaks]
 
 
-def _rows_line(used: int, left_out: int) -> str:
+def rows_line(used: int, left_out: int) -> str:
     note = f"; {left_out:,} left out for a missing label or a zero weight" if left_out else ""
     return f"{used:,} rows used{note}."
 
 
 def set_aside_lines(set_aside: dict[str, str]) -> list[str]:
     return [f"Set aside: {name} ({why})." for name, why in set_aside.items()]
-
-
-@dataclass(frozen=True, repr=False)
-class TrainingSummary(Displayed):
-    rows_used: int
-    rows_left_out: int
-    class_entropy: float
-    gains: dict[str, float]  # each candidate's gain at the root, largest first
-    set_aside: dict[str, str]  # column -> why
-    leaks: list[Leak]
-    nodes_grown: int
-    leaves_grown: int
-    nodes: int
-    leaves: int
-    depth: int
-    seconds: dict[str, float]  # by phase
-    selection: dict[str, Any] | None = None  # the selection that supplied the features, if any
-
-    def sections(self) -> list[Section]:
-        gains = list(self.gains.items())
-        phases = ", ".join(f"{phase} {seconds:.1f}" for phase, seconds in self.seconds.items())
-        return [
-            f"{_rows_line(self.rows_used, self.rows_left_out)} "
-            f"Class entropy {self.class_entropy:.3f} bits.",
-            Table(["feature", "gain at the root"], gains[:20]),
-            *([f"({len(gains) - 20:,} more features not shown.)"] if len(gains) > 20 else []),
-            f"{self.nodes:,} nodes, {self.leaves:,} leaves, depth {self.depth}; "
-            f"{self.nodes_grown:,} nodes and {self.leaves_grown:,} leaves before pruning.",
-            *set_aside_lines(self.set_aside),
-            *leak_lines(self.leaks),
-            f"Seconds: {phases}.",
-        ]
-
-    @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> TrainingSummary:
-        return cls(**{**data, "leaks": [Leak(**leak) for leak in data["leaks"]]})
 
 
 @dataclass(frozen=True)
@@ -97,7 +61,7 @@ class Ranking(Displayed):
         header = ["rank", "feature", "gain", "adjusted_gain", "gain_ratio"]
         header += ["symmetric_uncertainty", "p_value", "distinct", "missing"]
         return [
-            f"{_rows_line(self.rows_used, self.rows_left_out)} "
+            f"{rows_line(self.rows_used, self.rows_left_out)} "
             f"Entropy of {self.label}: {self.class_entropy:.3f} bits.",
             Table(header, [[getattr(row, name) for name in header] for row in self.features]),
             *set_aside_lines(self.set_aside),
@@ -156,7 +120,7 @@ class Selection(Displayed):
         return [
             f"Selected for {self.label} ({self.search} search, {self.evaluator} evaluator): "
             f"{', '.join(self.features) or 'nothing'}",
-            _rows_line(self.rows_used, self.rows_left_out),
+            rows_line(self.rows_used, self.rows_left_out),
             *([Table(["move", "features", "score", "rule", "runner-up"], moves)] if moves else []),
             f"Stopped: {self.stop_reason}.",
             *([Table(["left out", "why"], left_out[:50])] if left_out else []),

@@ -2,16 +2,23 @@
 
 import json
 import math
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
 
+from sparkid3.core.arrays import Ragged
 from sparkid3.core.data.schema import Feature, Kind, LetterCase, python_value, stored_dtype
-from sparkid3.core.tree.structure import LEAF, WEIGHED, FlatTree, Ragged, Reason
+from sparkid3.core.tree.leaf_values import rarest_class
+from sparkid3.core.tree.structure import LEAF, WEIGHED, FlatTree, NumericLeaves, Reason, upper_codes
 from sparkid3.formats.envelope import TREE
 
+_NODE_ARRAYS = (
+    *("parent", "feature", "upper", "takes_others", "prediction"),
+    *("gain", "charge", "reason", "n_weighed"),
+)
 _NOT_FINITE = {"inf": "Infinity", "-inf": "-Infinity", "nan": "NaN"}
-_JSON_TYPES: dict[str, set[type]] = {"i": {int}, "f": {int, float, str}, "O": {str}}
+_JSON_TYPES: dict[str, set[type]] = {"b": {bool}, "i": {int}, "f": {int, float, str}, "O": {str}}
 
 
 def tree_to_json(flat: FlatTree) -> str:
@@ -26,10 +33,11 @@ def tree_to_dict(flat: FlatTree) -> dict[str, Any]:
         "label": _feature_to_dict(flat.label),
         "class_weights": _listed(flat.class_weights),
         "features": [_feature_to_dict(feature) for feature in flat.features],
-        "nodes": {
-            name: _listed(getattr(flat, name))
-            for name in ("parent", "feature", "cut", "prediction", "gain", "reason", "n_weighed")
-        },
+        "evidence": float(flat.evidence),
+        "positive": flat.positive,
+        "nodes": {name: _listed(getattr(flat, name)) for name in _NODE_ARRAYS},
+        "estimates": None if flat.estimates is None else _listed_float32(flat.estimates.ravel()),
+        "numeric": flat.numeric and {k: _listed(v.ravel()) for k, v in vars(flat.numeric).items()},
         "codes": {"lengths": _listed(flat.codes.lengths), "code": _listed(flat.codes.data)},
         "counts": {
             "lengths": _listed(np.bincount(nodes, minlength=flat.n_nodes)),
@@ -48,8 +56,8 @@ def tree_to_dict(flat: FlatTree) -> dict[str, Any]:
 
 def tree_from_json(document: str | bytes | dict[str, Any]) -> FlatTree:
     """From JSON text, or from what parsing it gave."""
-    with TREE.reading(document, "The tree's JSON") as (content, _):
-        flat = _read_tree(content)
+    with TREE.reading(document, "The tree's JSON") as (content, version):
+        flat = _read_version_1(content) if version == 1 else _read_tree(content)
         _check_shape(flat)
         _check_branches(flat)
     return flat
@@ -63,6 +71,7 @@ def _feature_to_dict(feature: Feature) -> dict[str, Any]:
         "values": _listed(feature.values),
         "letter_case": feature.letter_case,
         "missing_share": float(feature.missing_share),
+        "other_share": float(feature.other_share),
     }
 
 
@@ -116,7 +125,8 @@ def _read_feature(data: dict[str, Any]) -> Feature:
     shown = values[:-1] if ordered else values
     for end in (*shown[:1], *shown[-1:]):
         python_value(kind, end)
-    return Feature(name, kind, ordered, values, case, float(data["missing_share"]))
+    shares = float(data["missing_share"]), float(data.get("other_share", 0))
+    return Feature(name, kind, ordered, values, case, *shares)
 
 
 def _read_counts(group: dict[str, Any], n_nodes: int, n_classes: int) -> np.ndarray:
@@ -152,7 +162,8 @@ def _read_tree(data: dict[str, Any]) -> FlatTree:
         features=features,
         parent=_indices(nodes, "parent", n, -1, n),
         feature=_indices(nodes, "feature", n, LEAF, len(features)),
-        cut=_indices(nodes, "cut", n, 0, math.inf),
+        upper=_indices(nodes, "upper", n, 0, math.inf),
+        takes_others=_array(nodes, "takes_others", bool, n),
         codes=Ragged.of(code_lengths, _indices(data["codes"], "code", n_codes, 0, math.inf)),
         label=label,
         counts=_read_counts(data["counts"], n, n_classes),
@@ -162,7 +173,39 @@ def _read_tree(data: dict[str, Any]) -> FlatTree:
         reason=_indices(nodes, "reason", n, 0, len(Reason)),
         weighed=_read_weighed(data["weighed"], n, len(features)),
         n_weighed=_indices(nodes, "n_weighed", n, 0, math.inf),
+        charge=_array(nodes, "charge", np.float64, n),
+        estimates=None if data["estimates"] is None else _read_estimates(data, n, n_classes),
+        evidence=float(data["evidence"]),
+        positive=data["positive"],
+        numeric=None if data["numeric"] is None else _read_numeric(data["numeric"], n),
     )
+
+
+def _read_estimates(data: dict[str, Any], n_nodes: int, n_classes: int) -> np.ndarray:
+    estimates = _array(data, "estimates", np.float32, n_nodes * n_classes)
+    _require((estimates > 0) & (estimates <= 1), "a probability is out of range")
+    return estimates.astype(np.float64).reshape(n_nodes, n_classes)
+
+
+def _read_numeric(group: dict[str, Any], n_nodes: int) -> NumericLeaves:
+    means, deviations = (_array(group, k, np.float64, n_nodes) for k in ("means", "deviations"))
+    levels = _array(group, "levels", np.float64)
+    _require(len(levels) > 1 and np.all(np.diff(levels) > 0), "the quantiles are out of order")
+    quantiles = _array(group, "quantiles", np.float64, n_nodes * len(levels))
+    return NumericLeaves(means, deviations, levels, quantiles.reshape(n_nodes, -1))
+
+
+def _read_version_1(data: dict[str, Any]) -> FlatTree:
+    """Version 1 had raw frequencies, and one threshold, `cut`, at each ordered split."""
+    n = len(data["nodes"]["parent"])
+    absent = {"upper": [0] * n, "takes_others": [False] * n, "charge": [0] * n}
+    later = {"estimates": None, "evidence": 1, "positive": None, "numeric": None}
+    flat = _read_tree({**data, **later, "nodes": {**data["nodes"], **absent}})
+    cut = _indices(data["nodes"], "cut", n, 0, math.inf)
+    is_text = flat.label.kind == "string"
+    positive = rarest_class(flat.counts[0]) if is_text else len(flat.label.values) - 1
+    upper = upper_codes(flat.features, flat.parent, flat.feature, cut)
+    return replace(flat, upper=upper, positive=positive)
 
 
 def _check_shape(flat: FlatTree) -> None:
@@ -171,17 +214,27 @@ def _check_shape(flat: FlatTree) -> None:
     _require((parent[1:] >= 0) & (parent[1:] >= parent[:-1]), in_order)
     childless = np.diff(flat.child_starts) == 0
     _require(childless == (flat.feature == LEAF), "a leaf has children, or a split has none")
+    _require(
+        flat.positive in (None, *range(len(flat.label.values))), "the positive class is unknown"
+    )
+    _require(0 < flat.evidence < math.inf, "the evidence of a row is out of range")
 
 
 def _check_branches(flat: FlatTree) -> None:
     # LEAF, being -1, picks the extra last item.
     ordered = np.array([*(feature.ordered for feature in flat.features), False])[flat.feature]
     widths = np.array([*(feature.width for feature in flat.features), 1])[flat.feature]
-    _require((flat.cut < widths) & ((flat.cut > 0) == ordered), "a threshold is out of range")
-    _require(np.diff(flat.child_starts)[ordered] == 2, "a threshold lacks its two branches")
-    lengths = flat.codes.lengths
-    _require(lengths[0] == 0, "a branch leads to the root")
-    _require(ordered[flat.parent[1:]] | (lengths[1:] > 0), "a branch has no value")
+    lengths, upper, parent = flat.codes.lengths, flat.upper, flat.parent
+    _require(not (lengths[0] or upper[0] or flat.takes_others[0]), "a branch leads to the root")
+    in_band, is_last = ordered[parent] & (parent >= 0), np.diff(parent, append=-2) != 0
+    _require(upper < np.where(in_band, widths[parent], 1), "a threshold is out of range")
+    rises = np.diff(upper, append=0) > 0
+    is_top = (upper == widths[parent] - 1) & (is_last | np.roll(is_last & (upper == 0), -1))
+    has_place = np.where(upper > 0, is_top | (rises & ~is_last), is_last & np.roll(~is_last, 1))
+    _require(has_place | ~in_band, "the thresholds are out of order")
+    _require(((upper > 0) | (lengths > 0) | flat.takes_others)[1:], "a branch has no value")
+    others = parent[flat.takes_others]
+    _require(~ordered[others] & (np.diff(others, prepend=-1) > 0), "a value has two branches")
     splits = np.repeat(flat.parent, lengths)
     _require(flat.codes.data < np.where(ordered, 1, widths)[splits], "a branch's value is unknown")
     branches = splits * widths.max() + flat.codes.data

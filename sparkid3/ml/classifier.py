@@ -16,12 +16,12 @@ from sparkid3.core.data.schema import NUMBER_KINDS, READING_KEY
 from sparkid3.core.display import printable
 from sparkid3.core.errors import InputError
 from sparkid3.core.options import Budget, GrowOptions, checked_tree_options
-from sparkid3.core.results import TrainingSummary
 from sparkid3.core.stats.drift import Drift
 from sparkid3.core.stats.entropy import entropy_bits
 from sparkid3.core.tree.grower import Grown
-from sparkid3.core.tree.leaf_values import positive_class, with_threshold
+from sparkid3.core.tree.leaf_values import with_threshold
 from sparkid3.core.tree.structure import FlatTree
+from sparkid3.core.tree.summary import TrainingSummary
 from sparkid3.core.tree.trainer import Trainer, without_unused_values
 from sparkid3.formats.tree import tree_from_json, tree_to_dict
 from sparkid3.ml.params import TableParams, keyword_params
@@ -45,7 +45,8 @@ class ID3Classifier(Estimator["ID3Model"], TableParams, Persistent):
             kept even if it looks like an id.
         excludeCols: Columns that are never candidates.
         categoricalCols: Numbers or dates that are categories.
-        weightCol: Row weights. Whole numbers count as repeated rows.
+        weightCol: How much each row matters. Weights never add evidence.
+        countCol: How many rows each row stands for, in an aggregated table.
         textbook: Use raw gain, with no corrections, guards or pruning.
         engine: How Spark counts: "arrow", or "sql", which runs no Python on the executors.
         driverBudgetMB: Megabytes of encoded rows that the driver may fetch to finish without Spark.
@@ -63,6 +64,8 @@ class ID3Classifier(Estimator["ID3Model"], TableParams, Persistent):
         probabilityCol: The output column of probability vectors, in the order of `classes`.
         rawPredictionCol: The probabilities again, for Spark's evaluators.
         leafCol: The output column with the id of the node where each row stops.
+        reasonsCol: The output column with each row's largest contributions, as an array of
+            (column, condition, amount).
     """
 
     @keyword_params
@@ -74,6 +77,7 @@ class ID3Classifier(Estimator["ID3Model"], TableParams, Persistent):
         excludeCols: Sequence[str] = (),
         categoricalCols: Sequence[str] = (),
         weightCol: str | None = None,
+        countCol: str | None = None,
         textbook: bool = False,
         engine: str = "arrow",
         driverBudgetMB: float = Budget.row_bytes / 2**20,
@@ -91,6 +95,7 @@ class ID3Classifier(Estimator["ID3Model"], TableParams, Persistent):
         probabilityCol: str = "probability",
         rawPredictionCol: str = "rawPrediction",
         leafCol: str = "",
+        reasonsCol: str = "",
     ) -> None:
         super().__init__()
 
@@ -199,7 +204,8 @@ class ID3Model(Model, Persistent, params_of=ID3Classifier):
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         tree, label = self.tree, self._fitted.label
-        scored = Predictions(spark_frame(dataset), tree.flat)
+        reasons = self.value("reasonsCol")
+        scored = Predictions(spark_frame(dataset), tree.flat, with_reasons=bool(reasons))
         by_class = {value: scored[f"p{k}"] for k, value in enumerate(tree.classes)}
         vector = array_to_vector(F.array(*(by_class.get(c, F.lit(0.0)) for c in self.classes)))
         # Spark's evaluators need numbers as doubles.
@@ -209,13 +215,14 @@ class ID3Model(Model, Persistent, params_of=ID3Classifier):
         if self._label_attribute:  # IndexToString finds the names of the classes here
             attribute = {**self._label_attribute, "name": self.value("predictionCol")}
             prediction = prediction.alias("prediction", metadata={"ml_attr": attribute})
+        positive = tree.flat.positive
         description = {
             "kind": label.kind,
             "letter_case": label.letter_case,
             "values": self.classes if label.kind in NUMBER_KINDS else label.values.tolist(),
             "seen": len(tree.classes),
             "chosen": self.value("positiveLabel") is not None,
-            "positive": self.classes.index(tree.classes[self._positive]),
+            "positive": None if positive is None else self.classes.index(tree.classes[positive]),
         }
         metadata = {"ml_attr": {"num_attrs": len(self.classes)}, LABEL_KEY: json.dumps(description)}
         return scored.appended(
@@ -224,13 +231,9 @@ class ID3Model(Model, Persistent, params_of=ID3Classifier):
                 (self.value("probabilityCol"), vector.alias("probability", metadata=metadata)),
                 (self.value("predictionCol"), prediction),
                 (self.value("leafCol"), scored["leaf"]),
+                *([(reasons, scored["reasons"])] if reasons else []),
             ]
         )
-
-    @property
-    def _positive(self) -> int:
-        tree = self.tree.flat
-        return positive_class(tree.label, self.value("positiveLabel"), tree.counts[0])
 
     def _content(self) -> dict[str, Any]:
         return {

@@ -100,6 +100,8 @@ class TableParams(Configurable):
             weight=self.value("weightCol"),
             guards=not self.value("textbook"),
             insist=insist,
+            count=self.value("countCol"),
+            label_bins=(self.value("labelBins") or "auto") if self.hasParam("labelBins") else None,
         )
 
     def _budget(self) -> Budget:

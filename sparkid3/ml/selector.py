@@ -33,11 +33,14 @@ class InfoGainSelector(Estimator["InfoGainSelectorModel"], TableParams, Persiste
             kept even if it looks like an id.
         excludeCols: Columns that are never candidates.
         categoricalCols: Numbers or dates that are categories.
-        weightCol: Row weights. Whole numbers count as repeated rows.
+        weightCol: How much each row matters. Weights never add evidence.
+        countCol: How many rows each row stands for, in an aggregated table.
         textbook: Use raw gain, with no corrections, guards or pruning.
         engine: How Spark counts: "arrow", or "sql", which runs no Python on the executors.
         driverBudgetMB: Megabytes of encoded rows that the driver may fetch to finish without Spark.
         maxCellsPerPass: The most counts that one Spark job fetches.
+        labelBins: For a numeric label, a number of bins or their edges. A label of many numbers is
+            binned even without this.
         search: "rank", "forward", "backward" or "bidirectional".
         evaluator: "gain", "cfs", "consistency", "mrmr", "jmi", "cmim" or "tree"; or a
             `SubsetEvaluator`, or a function of the feature names and the table.
@@ -57,10 +60,12 @@ class InfoGainSelector(Estimator["InfoGainSelectorModel"], TableParams, Persiste
         excludeCols: Sequence[str] = (),
         categoricalCols: Sequence[str] = (),
         weightCol: str | None = None,
+        countCol: str | None = None,
         textbook: bool = False,
         engine: str = "arrow",
         driverBudgetMB: float = Budget.row_bytes / 2**20,
         maxCellsPerPass: int = Budget.cells,
+        labelBins: int | Sequence[float] | None = None,
         search: str = "forward",
         evaluator: str | SubsetEvaluator | Callable[..., float] = "gain",
         numFeatures: int | None = None,

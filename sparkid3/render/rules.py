@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 
+from sparkid3.core.data.schema import MISSING
 from sparkid3.core.tree.conditions import Condition
 from sparkid3.core.tree.structure import LEAF, FlatTree
 from sparkid3.render.outline import depth_first
@@ -38,7 +39,9 @@ def premises(flat: FlatTree) -> Iterator[tuple[int, str]]:
 
 
 def _has_a_branch_for_every_value(flat: FlatTree, node: int) -> bool:
-    return bool(flat.cut[node]) and any(len(flat.codes[child]) for child in flat.children(node))
+    children = flat.children(node)
+    takes_rest = flat.upper[children].any() or flat.takes_others[children].any()
+    return bool(takes_rest) and any(MISSING in flat.codes[child] for child in children)
 
 
 def rules_text(flat: FlatTree) -> str:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from sparkid3.core.results import TrainingSummary
 from sparkid3.core.tree.structure import FlatTree
+from sparkid3.core.tree.summary import TrainingSummary
 from sparkid3.render.explanation import verdict
 from sparkid3.render.outline import subtree_sizes
 from sparkid3.render.palette import Palette

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
@@ -88,6 +89,8 @@ class Roles:
     weight: str | None = None
     guards: bool = True  # set id-like columns aside, unless they are among `features` or `insist`
     insist: Sequence[str] = ()
+    count: str | None = None
+    label_bins: int | Sequence[float] | Literal["auto"] | None = None  # "auto": only if continuous
 
 
 @dataclass(frozen=True)

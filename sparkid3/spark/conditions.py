@@ -55,6 +55,7 @@ def _test(condition: Condition, stored: Column | None) -> Column:
         folded = [text for text, code in feature.folded_codes.items() if code in codes]
         if folded and stored is None:
             test |= F.lower(column).isin(folded)
+        test = ~test if condition.excluded else test
     return absent | test if condition.missing else ~absent & test
 
 

@@ -38,9 +38,12 @@ class Dataset:
     def stats(self) -> TableStats:
         return table_stats(self.counts, self.plan.set_aside)
 
-    def counter(self, row_major: bool = True) -> Counter:
-        """Encode the rows. Trees read them fastest by row, and joint counts by column."""
-        return self._engine.counter(self.stats, row_major)
+    def counter(self, row_major: bool = True, stats: TableStats | None = None) -> Counter:
+        """Encode the rows, by these statistics or by coarser ones made from them.
+
+        Trees read the codes fastest by row, and joint counts by column.
+        """
+        return self._engine.counter(stats or self.stats, row_major)
 
 
 @contextmanager

@@ -50,7 +50,7 @@ class BlockPredictor:
 class Predictions:
     """A tree's outputs for each row of a DataFrame, as columns that `appended` can add to it."""
 
-    def __init__(self, frame: DataFrame, tree: FlatTree) -> None:
+    def __init__(self, frame: DataFrame, tree: FlatTree, with_reasons: bool = False) -> None:
         self.frame, self.tree, self.predictor = frame, tree, BlockPredictor(tree, frame)
         self._name = f"result_{uuid.uuid4().hex}"
 

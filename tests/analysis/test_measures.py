@@ -12,7 +12,7 @@ from support.trees import random_mixed, words
 
 import sparkid3 as id3
 from sparkid3.formats.counts import counts_from_bytes, counts_to_bytes
-from sparkid3.spark import dataset as engines
+from sparkid3.spark.arrow import engine as engines
 
 
 @pytest.fixture(scope="module")

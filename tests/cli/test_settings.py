@@ -3,7 +3,8 @@ from datetime import date
 import pytest
 
 from sparkid3 import ID3Classifier, InfoGainSelector
-from sparkid3.cli.arguments import CLASSIFIER, SELECTOR
+from sparkid3.cli.arguments import SELECTOR
+from sparkid3.cli.arguments.trees import CLASSIFIER
 from sparkid3.cli.run_record import record_beside, without_secrets
 from sparkid3.cli.settings import param_name, read_settings
 from sparkid3.io.filesystems import is_hidden

@@ -15,9 +15,7 @@ from support.trees import (
 )
 
 from sparkid3.core.errors import InputError
-from sparkid3.core.tree import grower
-from sparkid3.core.tree import histogram as counts
-from sparkid3.core.tree import predictor as routing
+from sparkid3.core.tree import grower, histogram, predictor
 from sparkid3.core.tree.predictor import Predictor, node_of
 from sparkid3.tree import Tree
 
@@ -163,8 +161,8 @@ def test_training_rows_reach_the_nodes_that_counted_them_however_a_level_is_tile
     tree = fit_arrays(table, "y", **options)
     stops = np.bincount([node_of(tree, row) for row in table.to_pylist()], minlength=tree.n_nodes)
     assert np.array_equal(stops, tree.counts.sum(axis=1) * (tree.feature < 0))
-    monkeypatch.setattr(counts, "TILE_CELLS", 500)
-    monkeypatch.setattr(routing, "_MAX_TABLE", 0)
+    monkeypatch.setattr(histogram, "BATCH_CELLS", 500)
+    monkeypatch.setattr(predictor, "_MAX_TABLE", 0)
     assert whole_form(fit_arrays(table, "y", **options)) == whole_form(tree)
 
 

@@ -9,7 +9,7 @@ from support.fitting import fit_arrays, read_reference, stats_of_arrays
 from support.trees import NOMINAL_SETS, as_nested, naive_id3, random_categories, words
 
 from sparkid3.core.selection.ranking import rank_columns
-from sparkid3.core.tree import histogram as counts
+from sparkid3.core.tree import histogram
 from sparkid3.tree import Tree
 
 
@@ -20,7 +20,7 @@ def ranked(table, label, guarded=False):
 
 @pytest.mark.parametrize("seed", range(25))
 def test_the_grower_equals_a_naive_recursive_id3(seed, monkeypatch):
-    monkeypatch.setattr(counts, "TILE_CELLS", [1 << 18, 40][seed % 2])
+    monkeypatch.setattr(histogram, "BATCH_CELLS", [1 << 18, 40][seed % 2])
     table = random_categories(seed, rows=20 + 15 * seed, classes=2 + seed % 4)
     tree = Tree(fit_arrays(table, "y", textbook=True))
     assert as_nested(tree.root) == naive_id3(table.to_pylist(), table.column_names[:-1], "y")

@@ -6,8 +6,9 @@ from datetime import UTC, date, datetime
 
 import numpy as np
 
+from sparkid3.core.arrays import Ragged
 from sparkid3.core.data.schema import Feature, stored_dtype, stored_value
-from sparkid3.core.tree.structure import LEAF, WEIGHED, FlatTree, Ragged, Reason
+from sparkid3.core.tree.structure import LEAF, WEIGHED, FlatTree, Reason, upper_codes
 from sparkid3.tree import Tree
 
 AWKWARD_TEXTS = [
@@ -58,7 +59,10 @@ def build(label, root):
         features=tuple(features),
         parent=np.array(parents),
         feature=feature,
-        cut=cut,
+        upper=upper_codes(features, np.array(parents), feature, cut),
+        takes_others=np.zeros(len(nodes), bool),
+        charge=np.zeros(len(nodes)),
+        positive=len(label.values) - 1,
         codes=Ragged.of(np.array([len(c) for c in codes]), np.concatenate(codes).astype(int)),
         label=label,
         counts=counts,

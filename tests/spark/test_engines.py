@@ -20,7 +20,7 @@ from support.trees import (
 )
 
 from sparkid3 import ID3Classifier, InputError, rank_features, ranking, read_table, score_subset
-from sparkid3.core.tree import histogram as counts
+from sparkid3.core.tree import histogram
 from sparkid3.spark import tasks
 from sparkid3.spark.arrow import blocks
 from sparkid3.spark.arrow import counter as arrow_counter
@@ -61,7 +61,7 @@ def test_both_engines_give_wekas_tree_and_gains(spark, shared_data, tmp_path, na
     ids=str,
 )
 def test_a_mixed_table_gives_one_tree_everywhere(spark, tmp_path, monkeypatch, params):
-    monkeypatch.setattr(counts, "TILE_CELLS", 4000)
+    monkeypatch.setattr(histogram, "BATCH_CELLS", 4000)
     table = random_mixed(1, 1200)
     expected = whole_form(fit_arrays(table, "y", max_depth=5))
     direct = frame_of(spark, table, tmp_path, parts=3)
@@ -187,7 +187,7 @@ def test_a_survey_too_large_for_one_pass_gives_the_same_results(spark, tmp_path,
     table = random_mixed(5, 900)
     direct = frame_of(spark, table, tmp_path, parts=3)
     expected, tree = ranking(direct, "y"), whole_form(fit_arrays(table, "y", max_depth=3))
-    monkeypatch.setattr(blocks, "SURVEY_BYTES", 4000)
+    monkeypatch.setattr(blocks, "STATS_BYTES", 4000)
     passes = recorded_jobs(spark, monkeypatch)
     assert ranking(direct.where("true"), "y") == expected
     assert len(passes) > 2

@@ -4,16 +4,8 @@ import uuid
 from dataclasses import asdict, replace
 
 from sparkid3.analysis.cross_validation import check_folds, cross_validate
-from sparkid3.cli.arguments import (
-    BUDGET,
-    CLASSIFIER,
-    COUNTING,
-    DECIDING,
-    FEATURES_FROM,
-    GROWING,
-    LABEL,
-    VALIDATING,
-)
+from sparkid3.cli.arguments.common import BUDGET, COUNTING, LABEL
+from sparkid3.cli.arguments.trees import CLASSIFIER, DECIDING, FEATURES_FROM, GROWING, VALIDATING
 from sparkid3.cli.artifacts import load_tree_model
 from sparkid3.cli.data import check_data, open_to_apply, open_to_learn
 from sparkid3.cli.history import apply_features_from

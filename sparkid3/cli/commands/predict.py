@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from sparkid3.cli.arguments import DECIDING, NAMING
+from sparkid3.cli.arguments.trees import DECIDING, NAMING
 from sparkid3.cli.artifacts import claim_table, load_tree_model, publish_table
 from sparkid3.cli.data import check_data, open_to_apply
 from sparkid3.cli.job import CheckFailed, Job

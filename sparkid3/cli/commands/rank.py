@@ -12,7 +12,7 @@ from sparkid3.analysis.measures import (
     ranking,
     redundancy,
 )
-from sparkid3.cli.arguments import COUNTING, ROWS
+from sparkid3.cli.arguments.common import COUNTING, ROWS
 from sparkid3.cli.artifacts import claim_table, publish_table
 from sparkid3.cli.console import json_text, log
 from sparkid3.cli.data import check_data, open_to_learn

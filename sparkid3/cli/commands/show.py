@@ -7,8 +7,9 @@ from sparkid3.cli.history import read_selection
 from sparkid3.cli.job import Job
 from sparkid3.cli.settings import Settings
 from sparkid3.core.errors import InputError, require_choice
-from sparkid3.core.results import Selection, TrainingSummary
+from sparkid3.core.results import Selection
 from sparkid3.core.tree.leaf_values import with_threshold
+from sparkid3.core.tree.summary import TrainingSummary
 from sparkid3.formats.envelope import MODEL
 from sparkid3.formats.selection import selection_to_json
 from sparkid3.formats.tree import tree_from_json

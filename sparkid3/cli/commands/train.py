@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 
-from sparkid3.cli.arguments import CLASSIFIER, GROWING
+from sparkid3.cli.arguments.trees import CLASSIFIER, GROWING
 from sparkid3.cli.data import check_data, open_to_learn
 from sparkid3.cli.history import apply_features_from
 from sparkid3.cli.job import Job

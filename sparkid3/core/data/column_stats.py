@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from sparkid3.core.data.binning import mdl_bins, quantile_bins
+from sparkid3.core.data.binning import quantile_bins
 from sparkid3.core.data.schema import (
     NUMBER_KINDS,
     TIME_KINDS,
@@ -19,6 +19,7 @@ from sparkid3.core.data.schema import (
     folds_case,
 )
 from sparkid3.core.data.screening import find_leak, why_unusable
+from sparkid3.core.data.supervised_binning import mdl_bins
 from sparkid3.core.data.value_counts import MAX_CLASSES, ValueCounts, add_up
 from sparkid3.core.errors import InputError, changed_input
 from sparkid3.core.results import Leak
@@ -90,6 +91,8 @@ class TableStats:
     counts: tuple[ValueCounts, ...]  # of each feature
     set_aside: dict[str, str]  # column -> why
     set_aside_counts: dict[str, ValueCounts]
+    evidence: float = 1.0  # what a counted row is worth: under 1 with copies or uneven weights
+    notes: tuple[str, ...] = ()  # what users should know of how the table was counted
 
     @property
     def widths(self) -> np.ndarray:

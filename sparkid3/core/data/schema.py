@@ -55,6 +55,7 @@ class Feature:
     values: np.ndarray  # stored form, ascending
     letter_case: LetterCase = "auto"
     missing_share: float = 0.0  # of the training rows
+    other_share: float = 0.0  # of the training rows, whose category is not among `values`
 
     @property
     def width(self) -> int:

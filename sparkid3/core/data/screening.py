@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from sparkid3.core.data.binning import mdl_bins
 from sparkid3.core.data.schema import Feature, Kind
+from sparkid3.core.data.supervised_binning import mdl_bins
 from sparkid3.core.data.value_counts import ValueCounts
 from sparkid3.core.results import Leak
 from sparkid3.core.stats.entropy import impurity

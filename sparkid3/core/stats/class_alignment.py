@@ -12,7 +12,7 @@ from sparkid3.core.data.matching import Matcher
 from sparkid3.core.data.schema import NUMBER_KINDS, Feature, Kind, python_value, stored_dtype
 from sparkid3.core.data.value_counts import MAX_CLASSES
 from sparkid3.core.stats.metrics import Evaluation, ScoreCounts, evaluate_counts
-from sparkid3.core.tree.leaf_values import class_index, positive_class
+from sparkid3.core.tree.leaf_values import class_index, positive_class, rarest_class
 
 type Outcome = tuple[Any, Any, float]  # a label and a prediction in stored form, and their weight
 
@@ -56,7 +56,8 @@ class Outcomes:
         if n_classes > 2 and not self.described.get("chosen"):
             return None
         totals = self.confusion.sum(axis=1)[: len(self.known.values)]
-        return self.described.get("positive", positive_class(self.known, None, totals))
+        found = self.described.get("positive", positive_class(self.known, None, totals))
+        return rarest_class(totals) if found is None else found
 
     def evaluation(self, positive: int | None, scored: ScoreCounts | None) -> Evaluation:
         shown = np.flatnonzero(self.present | (np.arange(len(self.labels)) == positive)).tolist()

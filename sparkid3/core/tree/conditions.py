@@ -13,18 +13,24 @@ class Condition:
     """Holds for a missing value if `missing`, and for other values as follows.
 
     With `codes`, for exactly those categories; the empty tuple means no value at all, on ordered
-    columns too. Without, for `value(above) < x <= value(at_most)`, where None is no bound.
+    columns too. If they are `excluded`, for every other category. Without codes,
+    for `value(above) < x <= value(at_most)`, where None is no bound.
     """
 
     feature: Feature
     missing: bool
     codes: tuple[int, ...] | None = None
+    excluded: bool = False
     above: int | None = None
     at_most: int | None = None
 
     def narrowed(self, later: Condition) -> Condition:
         """This condition and a `later` one, further down a path, on the same column."""
         missing = self.missing and later.missing
+        if later.excluded:
+            own, barred = set(self.codes or ()), set(later.codes or ())
+            codes = own | barred if self.excluded else own - barred
+            return replace(self, missing=missing, codes=tuple(sorted(codes)))
         if later.codes is not None:
             return replace(later, missing=missing)
         return Condition(

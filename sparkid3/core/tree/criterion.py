@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from sparkid3.core.arrays import rank_keys
+from sparkid3.core.arrays import ranges, rank_keys
 from sparkid3.core.stats.entropy import TOLERANCE, impurity, snap_to_zero, xlogx, xlogx_up_to
 from sparkid3.core.stats.significance import expected_information
 from sparkid3.core.tree.histogram import Histogram
-from sparkid3.core.tree.structure import ranges
 
 _CELLS_AT_ONCE = 1 << 17
 _EXACT_BELOW = 4  # expected rows in a cell, above which the series is within 0.01 nats

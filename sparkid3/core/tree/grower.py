@@ -12,6 +12,7 @@ from functools import partial
 
 import numpy as np
 
+from sparkid3.core.arrays import Ragged
 from sparkid3.core.counter import Counter, in_threads
 from sparkid3.core.data.column_stats import TableStats
 from sparkid3.core.data.screening import MANY_VALUES
@@ -23,7 +24,7 @@ from sparkid3.core.tree.level import Level
 from sparkid3.core.tree.lookahead import candidate_pairs, interacting_pair
 from sparkid3.core.tree.split_finder import SplitFinder, Splits
 from sparkid3.core.tree.split_rule import Context, beats_guard
-from sparkid3.core.tree.structure import Branches, FlatTree, Ragged, Reason
+from sparkid3.core.tree.structure import Branches, FlatTree, Reason, upper_codes
 
 MAX_NODES = 5_000_000
 MAX_NODE_CLASSES = 100_000_000  # nodes times classes
@@ -206,8 +207,9 @@ class Grower:
 
     def _branches(self) -> Branches:
         codes = Ragged.join([level.codes for level in self.levels])
-        arrays = (self._joined(name) for name in ("parent", "feature", "cut"))
-        return Branches(self.stats.features, *arrays, codes)  # type: ignore[call-arg,arg-type]
+        parent, feature, cut = (self._joined(name) for name in ("parent", "feature", "cut"))
+        upper = upper_codes(self.stats.features, parent, feature, cut)
+        return Branches(self.stats.features, parent, feature, upper, codes, upper < 0)
 
     def _result(self) -> Grown:
         tree = FlatTree(
@@ -217,6 +219,7 @@ class Grower:
             class_weights=self.class_weights,
             prediction=np.zeros(0, np.int32),
             gain=self._joined("gain"),
+            charge=np.zeros(len(self._joined("gain"))),
             reason=self._joined("reason"),
             weighed=Ragged.join([level.weighed for level in self.levels]),
             n_weighed=self._joined("n_weighed"),

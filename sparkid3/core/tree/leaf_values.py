@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from sparkid3.core.data.matching import Matcher
+from sparkid3.core.data.matching import Matcher, typed_meaning
 from sparkid3.core.data.schema import Feature
 from sparkid3.core.errors import InputError
 from sparkid3.core.tree.structure import FlatTree
 
 type ClassWeight = str | Mapping[Any, float] | None
+_AFFIRMATIVE = ("true", "yes", "y", "t")
 
 
 def class_index(label: Feature, value: Any, setting: str) -> int:
@@ -48,12 +49,23 @@ def class_weights(class_weight: ClassWeight, label: Feature, totals: np.ndarray)
     return weights
 
 
-def positive_class(label: Feature, positive_label: Any, totals: np.ndarray) -> int:
-    """By default true or the larger number, and of other classes the rarest."""
+def positive_class(label: Feature, positive_label: Any, totals: np.ndarray) -> int | None:
+    """The class that is named; or true, yes or the largest number; or one that is clearly rare."""
     if positive_label is not None:
         return class_index(label, positive_label, "The positive label")
     if label.kind != "string":
         return len(totals) - 1
+    names = [name.strip().lower() for name in label.values]
+    if affirmative := [k for k, name in enumerate(names) if name in _AFFIRMATIVE]:
+        return affirmative[-1]
+    numbers = [typed_meaning(name) for name in names]
+    if all(isinstance(number, int | float) for number in numbers):
+        return int(np.argmax(numbers))
+    rarest = rarest_class(totals)
+    return rarest if 3 * totals[rarest] < totals.sum() else None
+
+
+def rarest_class(totals: np.ndarray) -> int:
     return len(totals) - 1 - int(np.argmin(totals[::-1]))
 
 
@@ -71,20 +83,28 @@ def with_predictions(tree: FlatTree, ties_to_parent: bool) -> FlatTree:
     return replace(tree, prediction=tied.argmax(axis=1).astype(np.int32))
 
 
-def check_threshold(
-    threshold: float | None, positive_label: Any = None, n_classes: int = 2
-) -> None:
+def check_threshold(threshold: float | None) -> None:
     if threshold is not None and not 0 <= threshold <= 1:
         raise InputError(f"The threshold is {threshold}; it is a probability, from 0 to 1.")
-    if threshold is not None and positive_label is None and n_classes > 2:
-        raise InputError("With more than two classes, a threshold needs a positive label.")
+
+
+def check_positive(label: Feature, known: int | None, named: Any, threshold: float | None) -> None:
+    """A threshold needs a positive class: one that is `named`, or else the `known` one of two."""
+    if threshold is not None and named is None and (known is None or len(label.values) > 2):
+        why = "more than two classes" if len(label.values) > 2 else "no class that stands out"
+        raise InputError(
+            f"{label.name!r} has {why}, so a threshold needs a positive label. Set positiveLabel "
+            "(--positive-label)."
+        )
 
 
 def with_threshold(tree: FlatTree, positive_label: Any, threshold: float | None) -> FlatTree:
     """Predict the positive class where its probability is at least `threshold`."""
-    check_threshold(threshold, positive_label, len(tree.classes))
-    positive = positive_class(tree.label, positive_label, tree.counts[0])
-    if threshold is None:
+    check_threshold(threshold)
+    check_positive(tree.label, tree.positive, positive_label, threshold)
+    if positive_label is not None:
+        tree = replace(tree, positive=positive_class(tree.label, positive_label, tree.counts[0]))
+    if threshold is None or (positive := tree.positive) is None:
         return tree
     others = np.where(np.arange(len(tree.classes)) == positive, -1, tree.probabilities)
     otherwise = np.where(tree.prediction == positive, others.argmax(axis=1), tree.prediction)

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sparkid3.core.arrays import Ragged
 from sparkid3.core.tree.split_finder import Splits
-from sparkid3.core.tree.structure import LEAF, WEIGHED, Ragged, Reason
+from sparkid3.core.tree.structure import LEAF, WEIGHED, Reason
 
 
 class Level:

@@ -9,39 +9,45 @@ from typing import Any
 import numpy as np
 
 from sparkid3.core.data.matching import Matcher
-from sparkid3.core.data.schema import MISSING, Feature
+from sparkid3.core.data.schema import Feature
 from sparkid3.core.errors import find_column
 from sparkid3.core.tree.structure import LEAF, Branches
 
-_MAX_TABLE = 1 << 23
+_MAX_TABLE = 1 << 24
 _ROWS_AT_ONCE = 1 << 15  # keeps the working arrays in the processor's cache
 
 
 class Predictor:
-    """A tree's branches as one look-up: `offset[node] + slot` gives the next node.
+    """A tree's branches as one look-up: `offset[node] + code` gives the next node.
 
-    The slot is the code at a category split, and 0, 1 or 2 (missing, left, right) at a threshold.
-    Leaves and values with no branch lead back to the same node.
+    Leaves and values with no branch lead back to the same node. The look-up is kept as runs of
+    codes that share a target, and is spelt out as a table where that is small enough.
     """
 
     def __init__(self, tree: Branches) -> None:
-        splits, at_threshold = tree.feature != LEAF, tree.cut > 0
-        widths = np.array([feature.width for feature in tree.features] + [0])
-        self.splits = splits
+        nodes, parent = np.arange(tree.n_nodes), tree.parent
+        self.splits = tree.feature != LEAF
         self.column = np.maximum(tree.feature, 0).astype(np.int64)
-        self.top_slot = np.where(at_threshold, 1, widths[tree.feature])
-        self.cut = np.where(at_threshold, tree.cut, 1 << 30) if at_threshold.any() else None
-        self.sizes = self.top_slot + 1 + at_threshold
-        self.offset = np.cumsum(self.sizes) - self.sizes
-        child = np.repeat(np.arange(tree.n_nodes), tree.codes.lengths)
-        threshold = np.flatnonzero(at_threshold)
-        first = tree.child_starts[threshold]
-        base = self.offset[threshold]
-        keys = np.concatenate(
-            [self.offset[tree.parent[child]] + tree.codes.data, base + 1, base + 2]
-        )
-        order = np.argsort(keys)
-        self.keys, self.targets = keys[order], np.concatenate([child, first, first + 1])[order]
+        # A feature's width is the code of an unseen value. LEAF, being -1, picks the extra 0.
+        self.top_code = np.array([feature.width for feature in tree.features] + [0])[tree.feature]
+        self.offset = np.cumsum(self.top_code + 1) - self.top_code - 1
+        otherwise, others = nodes.copy(), np.flatnonzero(tree.takes_others)
+        otherwise[parent[others]] = others
+        listed = np.repeat(nodes, tree.codes.lengths)
+        listed_keys = self.offset[parent[listed]] + tree.codes.data
+        bands, inner = np.flatnonzero(tree.upper), np.flatnonzero(self.splits)
+        lower = np.where(parent[bands - 1] == parent[bands], tree.upper[bands - 1], 0)
+        # Where two runs begin at the same key, the one that is given first holds.
+        runs = [
+            (listed_keys, listed),
+            (self.offset[parent[bands]] + lower + 1, bands),
+            (self.offset, nodes),
+            (self.offset[inner] + 1, otherwise[inner]),
+            (listed_keys + 1, otherwise[parent[listed]]),
+        ]
+        keys, targets = map(np.concatenate, zip(*runs, strict=True))
+        self.keys, first = np.unique(keys, return_index=True)
+        self.targets = targets[first]
         self._table: np.ndarray | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -50,7 +56,7 @@ class Predictor:
     def route(self, codes: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
         """The node at which each row of `codes` (rows, features) stops, going on from `start`."""
         nodes = np.zeros(len(codes), np.int64) if start is None else start.astype(np.int64)
-        if not len(self.keys):
+        if not self.splits[0]:
             return nodes
         codes = codes if codes.flags.f_contiguous else np.ascontiguousarray(codes)
         flat = codes.ravel("K")
@@ -70,17 +76,12 @@ class Predictor:
         return nodes
 
     def _step(self, at: np.ndarray, code: np.ndarray) -> np.ndarray:
-        key = np.minimum(code, self.top_slot.take(at))
+        key = np.minimum(code, self.top_code.take(at))
         key += self.offset.take(at)
-        if self.cut is not None:
-            key += code > self.cut.take(at)
         if self.offset[-1] > _MAX_TABLE:
-            found = np.minimum(np.searchsorted(self.keys, key), len(self.keys) - 1)
-            return np.where(self.keys[found] == key, self.targets[found], at)
+            return self.targets.take(np.searchsorted(self.keys, key, "right") - 1)
         if self._table is None:
-            table = np.repeat(np.arange(len(self.sizes)), self.sizes)
-            table[self.keys] = self.targets
-            self._table = table
+            self._table = np.repeat(self.targets, np.diff(self.keys, append=self.offset[-1] + 1))
         return self._table.take(key)
 
 
@@ -89,21 +90,20 @@ def _matcher(feature: Feature) -> Matcher:
     return Matcher(feature)
 
 
+@lru_cache(maxsize=4)
+def _predictor(tree: Branches) -> Predictor:
+    return Predictor(tree)
+
+
 def node_of(tree: Branches, row: Mapping[str, Any]) -> int:
     """The node at which one row stops. An absent key is a missing value."""
-    node = 0
+    predictor, node = _predictor(tree), 0
     while tree.feature[node] != LEAF:
         feature = tree.features[tree.feature[node]]
         code = _matcher(feature).code(_look_up(row, feature.name, tree))
-        first, end = tree.child_starts[node : node + 2]
-        if feature.ordered and code != MISSING:
-            node = int(first + (code > tree.cut[node]))
-            continue
-        starts = tree.codes.starts[first : end + 1]
-        found = np.flatnonzero(tree.codes.data[starts[0] : starts[-1]] == code)
-        if not len(found):
+        if (below := int(predictor._step(np.array([node]), np.array([code]))[0])) == node:
             break
-        node = int(first + np.searchsorted(starts, starts[0] + found[0], "right") - 1)
+        node = below
     return node
 
 

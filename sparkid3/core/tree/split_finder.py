@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparkid3.core.arrays import rank_keys
+from sparkid3.core.arrays import Ragged, rank_keys
 from sparkid3.core.errors import changed_input
 from sparkid3.core.stats.entropy import LN2
 from sparkid3.core.tree.criterion import Criterion, Scores, Segments, pooled, segments_of
 from sparkid3.core.tree.histogram import Histogram, NodeBatches
 from sparkid3.core.tree.merging import merged_hosts
 from sparkid3.core.tree.split_rule import Choice, Context, choose
-from sparkid3.core.tree.structure import LEAF, WEIGHED, Ragged
+from sparkid3.core.tree.structure import LEAF, WEIGHED
 
 # How many of the columns that a node weighed are kept for explaining it.
 _FULLY_EXPLAINED_NODES = 2_000

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from sparkid3.core.arrays import Ragged
 from sparkid3.core.data.schema import MISSING, Feature
 from sparkid3.core.tree.conditions import Condition, combine
 
@@ -32,43 +33,13 @@ class Reason(IntEnum):
     TOO_FEW_ROWS = 10
     MIN_GAIN = 11
     PRUNED = 12
+    PAYS_CHARGE = 13
+    BELOW_CHARGE = 14
+    MAX_LEAVES = 15
+    SMALL_TABLE = 16
 
 
-@dataclass(frozen=True, eq=False)
-class Ragged:
-    """A list of arrays, end to end: item `i` is `data[starts[i]:starts[i + 1]]`."""
-
-    starts: np.ndarray
-    data: np.ndarray
-
-    @classmethod
-    def of(cls, lengths: np.ndarray, data: np.ndarray) -> Ragged:
-        return cls(np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]), data)
-
-    @classmethod
-    def join(cls, parts: Sequence[Ragged]) -> Ragged:
-        lengths = np.concatenate([part.lengths for part in parts])
-        return cls.of(lengths, np.concatenate([part.data for part in parts]))
-
-    @property
-    def lengths(self) -> np.ndarray:
-        return np.diff(self.starts)
-
-    def __getitem__(self, item: int) -> np.ndarray:
-        return self.data[self.starts[item] : self.starts[item + 1]]
-
-    def take(self, items: np.ndarray) -> Ragged:
-        lengths = self.lengths[items]
-        return Ragged.of(lengths, self.data[ranges(self.starts[items], lengths)])
-
-
-def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """`arange(start, start + length)` for each pair, end to end."""
-    ends = np.cumsum(lengths)
-    return np.arange(lengths.sum()) + np.repeat(starts - (ends - lengths), lengths)
-
-
-# A column that a node weighed: its gain, and its score after the charge for chance, in bits.
+# A column that a node weighed: its gain, and its score after the charge for its search, in bits.
 WEIGHED = np.dtype([("feature", np.int32), ("gain", np.float32), ("score", np.float32)])
 
 
@@ -77,18 +48,21 @@ class Branches:
     """The shape of a tree: all that is needed to send a row to its node.
 
     Nodes are numbered level by level from the root, 0, and siblings are adjacent, so `parent`
-    ascends. A threshold split has two children: codes 1..`cut` go to the first and higher codes
-    to the second; when `cut` is the column's last code, the second takes missing values only.
-    `codes[node]` lists the categories that lead to `node` from its parent. Under a threshold it
-    is `[MISSING]` for the child that takes missing values, if the parent saw any, and otherwise
-    empty. A row whose value has no branch stays at the parent.
+    ascends. The other arrays describe the branch that leads to each node from its parent.
+
+    Under an ordered column the children are bands in ascending order: each takes the codes above
+    its elder sibling's `upper`, up to its own. A last child whose `upper` is 0 takes no band.
+    Under a category, `codes[node]` lists the values, and at most one child `takes_others`: every
+    value that no sibling lists, seen in training or not. Under both, `codes[node]` holds MISSING
+    for the child that takes missing values. A row whose value has no branch stays at the parent.
     """
 
     features: tuple[Feature, ...]
     parent: np.ndarray  # -1 for the root
-    feature: np.ndarray  # index into `features`, or LEAF
-    cut: np.ndarray  # 0 unless the node splits at a threshold
+    feature: np.ndarray  # what the node splits on: an index into `features`, or LEAF
+    upper: np.ndarray
     codes: Ragged
+    takes_others: np.ndarray
 
     @property
     def n_nodes(self) -> int:
@@ -122,17 +96,16 @@ class Branches:
     def condition(self, node: int) -> Condition:
         """What a row at the parent of `node` must meet to go on to it."""
         parent = self.parent[node]
-        feature, cut = self.features[self.feature[parent]], int(self.cut[parent])
-        codes = self.codes[node].tolist()
-        missing = MISSING in codes
-        if not feature.ordered:
-            return Condition(feature, missing, tuple(code for code in codes if code != MISSING))
-        is_first = node == self.child_starts[parent]
-        if cut == len(feature.values):
-            return Condition(feature, missing, None if is_first else ())
-        if is_first:
-            return Condition(feature, missing, at_most=cut)
-        return Condition(feature, missing, above=cut)
+        feature, siblings = self.features[self.feature[parent]], self.children(parent)
+        missing = MISSING in self.codes[node]
+        if feature.ordered and self.upper[node]:
+            above = int(self.upper[node - 1]) if node > siblings.start else None
+            at_most = int(self.upper[node]) if self.upper[node] < len(feature.values) else None
+            return Condition(feature, missing, above=above, at_most=at_most)
+        excluded, starts = bool(self.takes_others[node]), self.codes.starts
+        first, end = (siblings.start, siblings.stop) if excluded else (node, node + 1)
+        codes = np.sort(self.codes.data[starts[first] : starts[end]])
+        return Condition(feature, missing, tuple(codes[codes != MISSING].tolist()), excluded)
 
     def path(self, node: int) -> list[Condition]:
         """The conditions from the root to `node`, combined into one per column."""
@@ -144,17 +117,42 @@ class Branches:
 
 
 @dataclass(frozen=True, eq=False)
+class NumericLeaves:
+    """What each node of a regression tree knows of the label."""
+
+    means: np.ndarray  # the prediction
+    deviations: np.ndarray  # the standard deviation of the node's training labels
+    levels: np.ndarray  # ascending shares from 0 to 1
+    quantiles: np.ndarray  # (nodes, levels)
+
+    def quantile(self, level: float) -> np.ndarray:
+        """Each node's quantile at any level, interpolated between the stored ones."""
+        above = int(np.clip(np.searchsorted(self.levels, level), 1, len(self.levels) - 1))
+        low, high = self.levels[above - 1 : above + 1]
+        share = (level - low) / (high - low)
+        return (1 - share) * self.quantiles[:, above - 1] + share * self.quantiles[:, above]
+
+
+@dataclass(frozen=True, eq=False)
 class FlatTree(Branches):
-    """A fitted tree. Features that no node splits on keep their names but not their values."""
+    """A fitted tree. Its features keep only the values that some branch names.
+
+    A regression tree has `numeric`, and a single class that counts its rows.
+    """
 
     label: Feature  # class `k` is `label.value(k + 1)`
     counts: np.ndarray  # (nodes, classes) float64: training rows, times their weights if any
     class_weights: np.ndarray  # (classes,); all 1 unless classes were weighted
     prediction: np.ndarray  # class index
-    gain: np.ndarray  # bits; 0 at a leaf
+    gain: np.ndarray  # bits a row; 0 at a leaf
+    charge: np.ndarray  # bits a row that the split paid for its search; 0 if it paid none
     reason: np.ndarray  # a Reason
     weighed: Ragged  # WEIGHED records, best first; may be only the leading columns
     n_weighed: np.ndarray  # how many columns the node weighed in all
+    estimates: np.ndarray | None = None  # (nodes, classes): shrunk shares, or None for raw ones
+    evidence: float = 1.0  # what a counted row is worth: under 1 with copies or uneven weights
+    positive: int | None = None  # the class of interest, if one stands out or was named
+    numeric: NumericLeaves | None = None
 
     @property
     def classes(self) -> list[Any]:
@@ -162,7 +160,7 @@ class FlatTree(Branches):
 
     @cached_property
     def probabilities(self) -> np.ndarray:
-        weighted = self.counts * self.class_weights
+        weighted = (self.counts if self.estimates is None else self.estimates) * self.class_weights
         return weighted / weighted.sum(axis=1, keepdims=True)
 
     @property
@@ -180,3 +178,13 @@ class FlatTree(Branches):
         totals = np.bincount(self.feature[splits], bits, len(self.features))
         shares = totals / (totals.sum() or 1)
         return {self.features[i].name: float(shares[i]) for i in np.argsort(-shares, kind="stable")}
+
+
+def upper_codes(
+    features: Sequence[Feature], parent: np.ndarray, feature: np.ndarray, cut: np.ndarray
+) -> np.ndarray:
+    """`Branches.upper` for a tree whose ordered splits have two children and one `cut`."""
+    last = np.array([len(each.values) for each in features] + [0])[feature][parent]
+    is_first = np.diff(parent, prepend=-1) > 0
+    cut = np.where(parent >= 0, cut[parent], 0)
+    return np.where(is_first, cut, np.where((cut > 0) & (cut < last), last, 0))

@@ -15,7 +15,7 @@ from sparkid3.core.options import GrowOptions
 from sparkid3.core.tree.grower import Grower, Grown, LevelReport
 from sparkid3.core.tree.leaf_values import (
     ClassWeight,
-    check_threshold,
+    check_positive,
     class_weights,
     positive_class,
     with_predictions,
@@ -33,8 +33,8 @@ class Trainer:
     def check(self, positive_label: Any, threshold: float | None) -> None:
         """Refuse settings that name an unknown class, before any time is spent growing."""
         class_weights(self.class_weight, self.stats.label, self.stats.totals)
-        positive_class(self.stats.label, positive_label, self.stats.totals)
-        check_threshold(threshold, positive_label, len(self.stats.totals))
+        positive = positive_class(self.stats.label, positive_label, self.stats.totals)
+        check_positive(self.stats.label, positive, positive_label, threshold)
 
     def grow(
         self,
@@ -52,6 +52,7 @@ class Trainer:
         tree, confidence = grown.tree, self.options.confidence
         if confidence:
             tree = prune(tree, grown.strong, confidence)
+        tree = replace(tree, positive=positive_class(tree.label, None, self.stats.totals))
         return with_predictions(tree, ties_to_parent=not self.options.textbook)
 
 

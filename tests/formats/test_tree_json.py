@@ -67,7 +67,7 @@ def test_classes_absent_from_a_node_take_no_space():
 
 def test_a_stored_version_1_tree_still_loads():
     tree = Tree.from_json(VERSION_1)
-    assert_same(tree.flat, trees.mixed_tree().flat)
+    assert_same(tree.flat, replace(trees.mixed_tree().flat, positive=0))  # then the rarest class
     row = {"plan": 2**60 + 1, "paid": None, "signup": date(1969, 12, 31), "score": None}
     assert tree.predict(row) == "yes"
     assert tree.predict({**row, "signup": None}) == "no"
@@ -81,8 +81,8 @@ def test_a_stored_version_1_tree_still_loads():
         (b"\x80\x04pickle", "not JSON"),
         ("[" * 100_000, "not JSON"),
         ("[]", "not a stored tree"),
-        ('{"format": "sparkid3-tree", "version": 2}', "version 2.*Upgrade"),
-        ('{"format": "sparkid3-tree", "version": 1}', "'label' is absent"),
+        ('{"format": "sparkid3-tree", "version": 99}', "version 99.*Upgrade"),
+        ('{"format": "sparkid3-tree", "version": 1}', "'nodes' is absent"),
     ],
     ids=lambda value: repr(value)[:20],
 )
