@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         ranking,
         redundancy,
         score_subset,
+        value_table,
     )
     from sparkid3.core.errors import InputError
     from sparkid3.core.selection.evaluators import SubsetEvaluator
@@ -45,6 +46,7 @@ __all__ = [
     "read_table",
     "redundancy",
     "score_subset",
+    "value_table",
 ]
 
 # Names load on first use, so that reading a saved tree does not wait for Spark to be imported.

@@ -6,9 +6,10 @@ parameters of the same names, in snake_case.
 
 import logging
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -17,8 +18,9 @@ from sparkid3.core.data.column_stats import Binning, TableCounts, TableStats, ta
 from sparkid3.core.display import printable
 from sparkid3.core.errors import InputError, find_column
 from sparkid3.core.options import Budget
-from sparkid3.core.results import Ranking, Redundancy, leak_lines
-from sparkid3.core.selection.periods import add_periods
+from sparkid3.core.results import Ranking, Redundancy, ValueTable, leak_lines
+from sparkid3.core.selection.bands import banded, coarsened, first_binning
+from sparkid3.core.selection.periods import add_periods, without_ids
 from sparkid3.core.selection.ranking import GainWorking, gain_working, rank_columns, rank_order
 from sparkid3.core.selection.subset_table import SubsetScores
 from sparkid3.core.stats.entropy import entropy_bits
@@ -33,7 +35,7 @@ MAX_REDUNDANCY_COLUMNS = 500
 RANKING_SCHEMA = (
     "feature string, rank int, gain double, adjusted_gain double, gain_ratio double, "
     "symmetric_uncertainty double, p_value double, distinct long, missing long, "
-    "cuts array<double>, note string"
+    "cuts array<double>, note string, information_value double"
 )
 
 
@@ -57,23 +59,19 @@ class _Options:
         df: AnyFrame,
         label: str,
         features: Names,
-        binning: Binning = "mdl",
+        binning: Binning | None = None,
         budget: Budget | None = None,
     ) -> AbstractContextManager[Dataset]:
         df, features = spark_frame(df), self.feature_cols if features is None else features
         exclude, categorical = self.exclude_cols or (), self.categorical_cols or ()
         roles = Roles(label, features, exclude, categorical, self.weight_col, not self.textbook)
         roles = replace(roles, count=self.count_col, label_bins=self.label_bins or "auto")
+        binning = binning or first_binning(self.textbook)
         return open_dataset(df, plan_columns(df, roles), "rank", self.engine, binning, budget)
 
     def stats(self, df: AnyFrame, label: str, features: Names) -> TableStats:
         with self.open(df, label, features) as data:
             return data.stats
-
-    @contextmanager
-    def subset_scores(self, df: AnyFrame, label: str, features: Names) -> Iterator[SubsetScores]:
-        with self.open(df, label, features, budget=Budget()) as data:
-            yield SubsetScores(data.stats, lambda: data.counter(row_major=False))
 
 
 def entropy(
@@ -111,7 +109,7 @@ def explain_gain(
     textbook: bool = False,
     engine: str = "arrow",
 ) -> GainWorking:
-    """One column's gain, worked out branch by branch. An ordered column is cut by the MDL rule."""
+    """One column's gain, worked out branch by branch. An ordered column is cut as in a ranking."""
     options = _Options.among(locals())
     return gain_working(options.stats(df, label, [feature]))
 
@@ -133,7 +131,9 @@ def score_subset(
     """What the joint values of `features` tell about the label."""
     options = _Options.among(locals())
     df = spark_frame(df)
-    with options.subset_scores(df, label, features) as table:
+    with options.open(df, label, features, budget=Budget()) as data:
+        stats, trials = banded(data.stats)
+        table = SubsetScores(stats, partial(data.counter, False), trials)
         score = table.one(*table.index)
     names = [features] if isinstance(features, str) else features
     return replace(score, features=tuple(find_column(name, df.columns) for name in names))
@@ -153,11 +153,12 @@ def redundancy(
     textbook: bool = False,
     engine: str = "arrow",
 ) -> Redundancy:
-    """The symmetric uncertainty of each pair of columns. The label decides numbers' cuts."""
+    """The symmetric uncertainty of each pair of columns. Numbers of many values are binned."""
     options = _Options.among(locals())
     if len(df.columns if features is None else features) > MAX_REDUNDANCY_COLUMNS:
         raise InputError(f"Name at most {MAX_REDUNDANCY_COLUMNS} features, such as the top ranked.")
-    with options.subset_scores(df, label, features) as table:
+    with options.open(df, label, features, budget=Budget()) as data:
+        table = SubsetScores(coarsened(data.stats), partial(data.counter, False))
         return table.redundancy(list(table.index))
 
 
@@ -175,11 +176,44 @@ def ranking(
     label_bins: int | Sequence[float] | None = None,
     textbook: bool = False,
     engine: str = "arrow",
+    positive_label: Any = None,
 ) -> Ranking:
-    """`rank_features` as plain data, with the leaks and the columns that were set aside."""
+    """`rank_features` as plain data, with the leaks and the columns that were set aside.
+
+    Its `values` is a `value_table` that keeps each category's 50 commonest values.
+    """
     options = _Options.among(locals())
     by = rank_order(by, textbook)
-    return rank_columns(options.stats(df, label, features), by)
+    return rank_columns(options.stats(df, label, features), by, positive_label)
+
+
+def value_table(
+    df: AnyFrame,
+    label: str,
+    features: Names = None,
+    *,
+    feature_cols: Names = None,
+    exclude_cols: Sequence[str] = (),
+    categorical_cols: Sequence[str] = (),
+    weight_col: str | None = None,
+    count_col: str | None = None,
+    label_bins: int | Sequence[float] | None = None,
+    textbook: bool = False,
+    engine: str = "arrow",
+    positive_label: Any = None,
+    max_values: int = 1_000,
+) -> ValueTable:
+    """Each column's values or bands, with the positive class's rate, lift and weight of evidence.
+
+    A category of more than `max_values` values has one row for all but its commonest.
+    """
+    options = _Options.among(locals())
+    if max_values < 2:
+        raise InputError(f"max_values is {max_values}; use 2 or more.")
+    stats, by = options.stats(df, label, features), rank_order(None, textbook)
+    values = rank_columns(stats, by, positive_label, max_values).values
+    assert values is not None
+    return values
 
 
 def rank_features(
@@ -220,14 +254,15 @@ def count_period(
     textbook: bool = False,
     engine: str = "arrow",
 ) -> TableCounts:
-    """Counts to keep for `rank_periods`. They hold digests of strings, not the strings."""
+    """Counts to keep for `rank_periods`. They hold digests of strings, and no ids."""
     options = _Options.among(locals())
     with options.open(df, label, features, "digest") as data:
-        return data.counts
+        return without_ids(data.counts)
 
 
 def rank_periods(
     periods: Sequence[TableCounts], by: str | None = None, textbook: bool = False
 ) -> Ranking:
     """The ranking of all the periods' rows together, oldest period first."""
-    return rank_columns(table_stats(*add_periods(periods)), rank_order(by, textbook))
+    stats = table_stats(*add_periods(periods, first_binning(textbook)))
+    return rank_columns(stats, rank_order(by, textbook), most_values=0)

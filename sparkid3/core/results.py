@@ -2,10 +2,31 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, astuple, dataclass, field, fields
+from typing import TYPE_CHECKING, Any
 
 from sparkid3.core.display import Displayed, Section, Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SHOWN_COLUMNS = 50
+
+
+def field_names(kind: Any) -> list[str]:
+    return [each.name for each in fields(kind)]
+
+
+def pandas_frame(records: Iterable[Any], names: Sequence[str]) -> pd.DataFrame:
+    """A row for each record, and a column for each of these attributes."""
+    return _frame([[getattr(record, name) for name in names] for record in records], names)
+
+
+def _frame(rows: Any, names: Sequence[str], index: Sequence[str] | None = None) -> pd.DataFrame:
+    import pandas as pd  # here, because showing a saved result should not wait for it
+
+    return pd.DataFrame(rows, index, list(names))
 
 
 @dataclass(frozen=True)
@@ -44,6 +65,48 @@ class RankedFeature:
     missing: int | None = None
     cuts: list[float] | None = None  # ordered columns only; days or seconds since 1970 for times
     note: str | None = None  # why it is set aside, or why it looks like a leak
+    information_value: float | None = None  # for a label of two classes
+
+
+@dataclass(frozen=True, slots=True)
+class ValueRow:
+    """One value or band of a column. Rates are those of the positive class."""
+
+    feature: str
+    bin: str  # the value, the band's bounds, "(missing)" or "(12 other values)"
+    rows: float  # weighted, if rows are
+    share: float  # of all rows
+    rate: float
+    lift: float  # the rate over the whole table's
+    woe: float  # ln(its share of the positive rows / its share of the others)
+    iv: float  # its part of the column's information value
+
+
+@dataclass(frozen=True, repr=False)
+class ValueTable(Displayed):
+    """The values or bands of each usable column, best column first."""
+
+    label: str
+    positive: str  # the class whose rate is given, as text
+    base_rate: float
+    rows: list[ValueRow]
+
+    def by_feature(self) -> dict[str, list[ValueRow]]:
+        """Each column's rows."""
+        grouped: dict[str, list[ValueRow]] = {}
+        for row in self.rows:
+            grouped.setdefault(row.feature, []).append(row)
+        return grouped
+
+    def to_pandas(self) -> pd.DataFrame:
+        """A row for each value: feature, bin, rows, share, rate, lift, woe and iv."""
+        return pandas_frame(self.rows, field_names(ValueRow))
+
+    def sections(self) -> list[Section]:
+        return [
+            f"{self.label} = {self.positive} in {self.base_rate:.1%} of the rows.",
+            Table(field_names(ValueRow), [astuple(row) for row in self.rows]),
+        ]
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,14 +119,24 @@ class Ranking(Displayed):
     features: list[RankedFeature]  # best first
     set_aside: dict[str, str]
     leaks: list[Leak]
+    notes: list[str] = field(default_factory=list)  # on how the table was counted
+    # None for a ranking of stored counts, which do not hold the strings.
+    values: ValueTable | None = field(default=None, compare=False)
+
+    def to_pandas(self) -> pd.DataFrame:
+        """A row for each column, best first, as `rank_features` gives."""
+        return pandas_frame(self.features, field_names(RankedFeature))
 
     def sections(self) -> list[Section]:
-        header = ["rank", "feature", "gain", "adjusted_gain", "gain_ratio"]
-        header += ["symmetric_uncertainty", "p_value", "distinct", "missing"]
+        header = ["rank", "feature", "gain", "adjusted_gain", "gain_ratio", "symmetric_uncertainty"]
+        if any(row.information_value is not None for row in self.features):
+            header.append("information_value")
+        header += ["p_value", "distinct", "missing"]
         return [
             f"{rows_line(self.rows_used, self.rows_left_out)} "
             f"Entropy of {self.label}: {self.class_entropy:.3f} bits.",
             Table(header, [[getattr(row, name) for name in header] for row in self.features]),
+            *self.notes,
             *set_aside_lines(self.set_aside),
             *leak_lines(self.leaks),
         ]
@@ -75,10 +148,21 @@ class Redundancy(Displayed):
 
     features: list[str]
     matrix: list[list[float]]
+    binned: list[str] = field(default_factory=list)  # compared by their bins, not their values
+
+    def to_pandas(self) -> pd.DataFrame:
+        """The square matrix, with the features as its index and its columns."""
+        return _frame(self.matrix, self.features, self.features)
 
     def sections(self) -> list[Section]:
         rows = zip(self.features, self.matrix, strict=True)
-        return [Table(["", *self.features], [[name, *row] for name, row in rows])]
+        note = (
+            f"Compared in bins, so even an exact copy may score under 1: {', '.join(self.binned)}."
+        )
+        return [
+            Table(["", *self.features], [[name, *row] for name, row in rows]),
+            *([note] if self.binned else []),
+        ]
 
 
 @dataclass(frozen=True)
@@ -106,25 +190,49 @@ class Selection(Displayed):
     categorical: list[str]  # ordered columns that were read as categories
     leaks: list[Leak]
     redundancy: Redundancy  # among the leading chosen columns and their nearest rivals
+    notes: list[str] = field(default_factory=list)  # on how the table was counted
+    nested: dict[str, list[str]] = field(default_factory=dict)  # column -> features chosen in it
 
     @property
     def stop_reason(self) -> str:
         return self.steps[-1].rule
+
+    def to_pandas(self) -> pd.DataFrame:
+        """A row for each candidate, the chosen ones first: feature, selected, gain, score, reason.
+
+        `gain` is the column's own. `score` is the search's after it added the column, if it did.
+        """
+        added = {name: s for s in self.steps if s.action != "remove" for name in s.features}
+        rows = [
+            (name, True, self.gains.get(name), step.score, step.rule)
+            if (step := added[name]).action == "add" or self.search != "backward"
+            else (name, True, self.gains.get(name), None, "not removed")
+            for name in self.features
+        ]
+        rows += [(n, False, self.gains.get(n), None, why) for n, why in self.left_out.items()]
+        frame = _frame(rows, ["feature", "selected", "gain", "score", "reason"])
+        return frame.astype({"selected": bool, "gain": float, "score": float})
 
     def sections(self) -> list[Section]:
         moves = [
             [step.action, ", ".join(step.features), step.score, step.rule, _runner_up(step)]
             for step in self.steps[:-1]
         ]
-        left_out = list(self.left_out.items())
+        # Columns without a gain could not be used at all, and are named however many there are.
+        usable = [item for item in self.left_out.items() if item[0] in self.gains]
+        shown = usable[:_SHOWN_COLUMNS] + [
+            i for i in self.left_out.items() if i[0] not in self.gains
+        ]
+        hidden = len(self.left_out) - len(shown)
         return [
             f"Selected for {self.label} ({self.search} search, {self.evaluator} evaluator): "
             f"{', '.join(self.features) or 'nothing'}",
             rows_line(self.rows_used, self.rows_left_out),
             *([Table(["move", "features", "score", "rule", "runner-up"], moves)] if moves else []),
             f"Stopped: {self.stop_reason}.",
-            *([Table(["left out", "why"], left_out[:50])] if left_out else []),
-            *([f"({len(left_out) - 50:,} more left out.)"] if len(left_out) > 50 else []),
+            *([Table(["left out", "why"], shown)] if shown else []),
+            *([f"({hidden:,} more left out.)"] if hidden else []),
+            *self.notes,
             *leak_lines(self.leaks),
         ]
 
@@ -133,6 +241,7 @@ class Selection(Displayed):
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Selection:
+        """The inverse of `to_dict`. Fields that version 1 of the format lacks are left empty."""
         steps = [
             Step(**{**step, "runners_up": [tuple(rival) for rival in step["runners_up"]]})
             for step in data["steps"]

@@ -103,7 +103,7 @@ class InfoGainSelector(Estimator["InfoGainSelectorModel"], TableParams, Persiste
             stats, job = data.stats, data.job
             if grows_trees and stats.features[-1].width <= _HOLDOUT_FOLDS:
                 raise InputError("The tree evaluator holds rows out, so it needs more of them.")
-            table = SubsetScores(stats, lambda: data.counter(row_major=grows_trees))
+            table = SubsetScores(stats, lambda stats: data.counter(grows_trees, stats))
             candidates = tuple(name for name in offered if name in table.index)
             preferred = tuple(self.value("preferredCols") or ())
             search = Search(table, evaluator, options, candidates, forced, preferred)

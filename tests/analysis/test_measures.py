@@ -55,7 +55,7 @@ def test_an_id_is_ranked_last_and_nulls_are_a_value(spark, engine):
 
 def test_a_ranking_from_stored_counts_equals_one_from_the_rows(spark, tmp_path):
     rows = 90_000
-    table = random_mixed(6, rows).append_column("customer", words(np.arange(rows) % 300))
+    table = random_mixed(6, rows).append_column("customer", words(np.arange(rows) % 100))
     days = [table[:300], table[300:40_000], table[40_000:]]
     stored = [
         counts_to_bytes(id3.count_period(frame_of(spark, day, tmp_path / str(i)), "y"))

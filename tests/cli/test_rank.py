@@ -2,6 +2,7 @@ import csv
 import json
 import random
 
+import numpy as np
 import pytest
 
 
@@ -39,3 +40,30 @@ def test_stored_daily_counts_rank_as_those_days_rows_do(cli, table, tmp_path, re
     assert json.loads(output.read_text()) == raw.json and raw.json["rows_used"] == 300
     earliest = offline("rank", "--counts", counts, "--date", "2026-03-01", "--json")
     assert earliest.json["rows_used"] == 150
+
+
+def test_values_are_shown_and_written_only_when_asked_for(cli, table, tmp_path):
+    data = table(
+        "d.csv", "c,y", [(["=a", "b"][i % 2], int(i % 4 == 0 or i == 1)) for i in range(40)]
+    )
+    assert cli("rank", data, "--label", "y", "--json").json["values"] is None
+    shown = cli("rank", data, "--label", "y", "--values", "--output", tmp_path / "values.csv").out
+    assert "y = 1 in 27.5% of the rows" in shown and "information_value" in shown
+    with open(tmp_path / "values.csv", newline="") as file:
+        rows = [(row["bin"], row["rate"]) for row in csv.DictReader(file)]
+    assert rows == [("'=a", "0.5"), ("b", "0.05")]
+
+
+def test_values_can_be_written_as_a_table(cli, spark, weather_csv, tmp_path):
+    asked = ["--values", "--positive-label", "No", "--output", tmp_path / "values"]
+    cli("rank", weather_csv, "--label", "Play?", *asked)
+    sunny = spark.read.parquet(str(tmp_path / "values")).where("bin = 'Sunny'").first()
+    assert (sunny.rows, sunny.rate) == (5, 0.6)
+
+
+def test_stored_counts_hold_no_ids(cli, table, tmp_path):
+    data = table("d.csv", "row,key,c,y", [(i, f"k{i}", i % 3, i % 2) for i in range(200)])
+    asked = ["--counts", tmp_path / "counts", "--date", "2026-03-01", "--json"]
+    assert list(cli("rank", data, "--label", "y", *asked).json["set_aside"]) == ["row", "key"]
+    with np.load(tmp_path / "counts" / "2026-03-01.npz") as stored:
+        assert max(len(stored[name]) for name in stored if name != "header") <= 6

@@ -17,7 +17,7 @@ SEARCHES = ["forward", "backward", "bidirectional"]
 
 def scores_of(table, label="y", guarded=True):
     stats, counter = stats_of_arrays(table, label, guarded, binning="mdl")
-    return SubsetScores(stats, lambda: counter)
+    return SubsetScores(stats, lambda _: counter)
 
 
 def select(

@@ -10,8 +10,9 @@ from sparkid3.cli.arguments.common import (
     REPORT,
     Command,
 )
-from sparkid3.cli.flags import BINS, COLUMNS, DAY, NUMBER, PATH, SWITCH, TEXT, WHOLE, Flag
+from sparkid3.cli.flags import BINS, CLASS, COLUMNS, DAY, NUMBER, PATH, SWITCH, TEXT, WHOLE, Flag
 
+_FIGURES = "adjusted_gain, gain, gain_ratio, symmetric_uncertainty, p_value or information_value"
 LABEL_BINS = Flag("label-bins", BINS, "bin a numeric label: a number of bins, or their edges")
 SEARCHING = [
     Flag("search", TEXT, "rank, forward (default), backward or bidirectional"),
@@ -31,13 +32,16 @@ COMMANDS = {
             "results": [
                 Flag("output", PATH, "a .csv or .json file, a Parquet directory or a table"),
                 OUTPUT_FORMAT,
+                Flag("values", SWITCH, "show each column's values; --output then holds those"),
                 Flag("redundancy", WHOLE, "compare the top N columns in pairs (12)", bare=12),
                 REPORT,
                 FAIL_ON_LEAK,
             ],
             "the ranking": [
                 LABEL,
-                Flag("by", TEXT, "adjusted_gain, gain, gain_ratio, symmetric_uncertainty, p_value"),
+                LABEL_BINS,
+                Flag("by", TEXT, f"the figure to rank by: {_FIGURES}"),
+                Flag("positive-label", CLASS, "the class whose rate --values gives"),
                 *COUNTING,
             ],
             "stored counts": [

@@ -1,6 +1,6 @@
 """`rank`: the gain table, of a table's rows or of stored counts."""
 
-from dataclasses import asdict, astuple, fields
+from dataclasses import asdict, astuple, replace
 from datetime import date
 from typing import Any
 
@@ -13,6 +13,7 @@ from sparkid3.analysis.measures import (
     redundancy,
 )
 from sparkid3.cli.arguments.common import COUNTING, ROWS
+from sparkid3.cli.arguments.selection import LABEL_BINS
 from sparkid3.cli.artifacts import claim_table, publish_table
 from sparkid3.cli.console import json_text, log
 from sparkid3.cli.data import check_data, open_to_learn
@@ -22,27 +23,42 @@ from sparkid3.cli.reading_flags import READING
 from sparkid3.cli.settings import Settings
 from sparkid3.core.errors import InputError, find_column
 from sparkid3.core.options import ENGINES, check_engine
-from sparkid3.core.results import RankedFeature, Ranking, Redundancy
+from sparkid3.core.results import (
+    RankedFeature,
+    Ranking,
+    Redundancy,
+    ValueRow,
+    ValueTable,
+    field_names,
+)
 from sparkid3.core.selection.ranking import rank_order
 from sparkid3.formats.counts import counts_from_bytes, counts_to_bytes
 from sparkid3.formats.envelope import RANKING
 from sparkid3.io.outputs import write_report_csv
 from sparkid3.spark.tasks import local_frame
 
+_COUNTING = [LABEL_BINS, *COUNTING]
+_VALUES_SCHEMA = (
+    "feature string, bin string, rows double, share double, rate double, lift double, "
+    "woe double, iv double"
+)
+
 
 def run(job: Job, settings: Settings) -> None:
     _check(job, settings)
     result, pairs = (_of_rows if settings.counts is None else _of_counts)(job, settings)
     job.counted(result.rows_used, result.rows_left_out)
-    content = RANKING.wrap(asdict(result))
+    values = result.values if settings.get("values") else None
+    content = RANKING.wrap(asdict(replace(result, values=values)))
     content["redundancy"] = pairs and asdict(pairs)
     if settings.output is not None:
-        _write(job, result, content)
+        _write(job, result, values, content)
     if settings.report:
         from sparkid3.render.reports import ranking_report
 
         job.write(settings.report, ranking_report(result, pairs))
-    job.show(content, result, pairs and f"Symmetric uncertainty between columns:\n\n{pairs}")
+    between = pairs and f"Symmetric uncertainty between columns:\n\n{pairs}"
+    job.show(content, result, values, between)
 
 
 def _check(job: Job, settings: Settings) -> None:
@@ -56,9 +72,11 @@ def _check(job: Job, settings: Settings) -> None:
         settings.require("data")
         settings.refuse(["date", "window"], "goes with --counts")
     else:
-        settings.refuse(["redundancy"], "needs rows, and cannot go with --counts")
+        settings.refuse(
+            ["redundancy", "values", "positive_label"], "needs rows, and cannot go with --counts"
+        )
     if settings.data is None:
-        keys = [flag.key for flag in (*READING, *ROWS, *COUNTING) if flag.key != "textbook"]
+        keys = [flag.key for flag in (*READING, *ROWS, *_COUNTING) if flag.key != "textbook"]
         settings.refuse(keys, "applies as rows are counted, so it needs DATA")
     else:
         settings.require("label", *(["date"] if settings.counts else []))
@@ -72,9 +90,9 @@ def _check(job: Job, settings: Settings) -> None:
 
 def _of_rows(job: Job, settings: Settings) -> tuple[Ranking, Redundancy | None]:
     frame = open_to_learn(job)
-    options = settings.among(COUNTING)
+    options, positive = settings.among(_COUNTING), settings.positive_label
     with job.record.timed("rank"):
-        result = ranking(frame, settings.label, by=settings.by, **options)
+        result = ranking(frame, settings.label, by=settings.by, positive_label=positive, **options)
     job.check_leaks(result.leaks)
     if settings.redundancy is None:
         return result, None
@@ -89,7 +107,7 @@ def _of_counts(job: Job, settings: Settings) -> tuple[Ranking, None]:
         stored.claim(settings.date)
         frame = open_to_learn(job)
         with job.record.timed("count"):
-            period = count_period(frame, settings.label, **settings.among(COUNTING))
+            period = count_period(frame, settings.label, **settings.among(_COUNTING))
         fresh[str(settings.date)] = counts_to_bytes(period)
     days = sorted({*stored.days(settings.date or date.max), *fresh})[-settings.get("window", 0) :]
     if not days:
@@ -114,13 +132,15 @@ def _document_format(settings: Settings) -> str | None:
     return format if format in ("csv", "json") else None
 
 
-def _write(job: Job, result: Ranking, content: dict[str, Any]) -> None:
+def _write(job: Job, result: Ranking, values: ValueTable | None, content: dict[str, Any]) -> None:
+    rows = values.rows if values else result.features
     path, format = job.settings.output, _document_format(job.settings)
     if format == "json":
         job.write(path, json_text(content))
     elif format == "csv":
-        header, rows = [f.name for f in fields(RankedFeature)], map(astuple, result.features)
-        write_report_csv(job.spark_for(path), path, header, rows, job.overwrite)
+        header = field_names(ValueRow if values else RankedFeature)
+        write_report_csv(job.spark_for(path), path, header, map(astuple, rows), job.overwrite)
         job.published(path)
     else:
-        publish_table(job, local_frame(job.spark, content["features"], RANKING_SCHEMA))
+        schema = _VALUES_SCHEMA if values else RANKING_SCHEMA
+        publish_table(job, local_frame(job.spark, [asdict(row) for row in rows], schema))

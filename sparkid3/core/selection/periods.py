@@ -8,13 +8,25 @@ from typing import Any
 
 import numpy as np
 
-from sparkid3.core.data.column_stats import BinMapper, ColumnSpec, TableCounts
+from sparkid3.core.data.column_stats import BinMapper, Binning, ColumnSpec, TableCounts
 from sparkid3.core.data.schema import NUMBER_KINDS, folds_case, stored_dtype
 from sparkid3.core.data.value_counts import ValueCounts, add_up, with_classes
 from sparkid3.core.errors import InputError
 
 
-def add_periods(periods: Sequence[TableCounts]) -> tuple[TableCounts, dict[str, str]]:
+def without_ids(period: TableCounts) -> TableCounts:
+    """Without the counts of id-like columns, which would tell each id's label."""
+    columns = [
+        (spec, ValueCounts.uncounted(why) if why else counts)
+        for spec, counts in period.columns
+        for why in [counts.is_counted and BinMapper("quantile").withholds(spec, counts)]
+    ]
+    return replace(period, columns=columns)
+
+
+def add_periods(
+    periods: Sequence[TableCounts], binning: Binning
+) -> tuple[TableCounts, dict[str, str]]:
     """The counts of all the periods' rows, and the columns that not every period counted."""
     left_out = sum(period.rows_left_out for period in periods)
     periods = [period for period in periods if period.label_counts.rows.sum()] or periods[-1:]
@@ -38,16 +50,21 @@ def add_periods(periods: Sequence[TableCounts]) -> tuple[TableCounts, dict[str, 
             with_classes(replace(part, values=part.values.astype(dtype)), names, classes)
             for part, names in zip(parts, own, strict=True)
         ]
-        return BinMapper("mdl")(spec, add_up(parts, spec.ordered))
+        return BinMapper(binning)(spec, add_up(parts, spec.ordered))
 
     by_name = [{spec.name: (spec, counts) for spec, counts in p.columns} for p in periods]
     columns, incomplete = [], {}
     for name in by_name[-1]:
-        if all(name in period for period in by_name):
-            spec = _agreed([period[name] for period in by_name])
-            columns.append((spec, total(spec, [period[name][1] for period in by_name])))
-        else:
+        parts = [period[name] for period in by_name if name in period]
+        unusable = [counts.unusable for _, counts in parts if counts.unusable]
+        if len(parts) < len(periods):
             incomplete[name] = "not counted in every period of the window"
+        elif unusable:
+            partly = f", in {len(unusable)} of {len(parts)} periods" * (len(unusable) < len(parts))
+            incomplete[name] = unusable[-1] + partly
+        else:
+            spec = _agreed(parts)
+            columns.append((spec, total(spec, [counts for _, counts in parts])))
     labels = [
         replace(period.label_counts, values=np.array(names, stored_dtype(label.kind)))
         for period, names in zip(periods, own, strict=True)

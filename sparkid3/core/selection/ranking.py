@@ -3,19 +3,32 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sparkid3.core.data.column_stats import TableStats
 from sparkid3.core.data.value_counts import ValueCounts
 from sparkid3.core.display import Displayed, Section, Table, whole
-from sparkid3.core.errors import require_choice
-from sparkid3.core.results import RankedFeature, Ranking
+from sparkid3.core.errors import InputError, require_choice
+from sparkid3.core.results import RankedFeature, Ranking, ValueTable, field_names, pandas_frame
+from sparkid3.core.selection.bands import banded
+from sparkid3.core.selection.values import (
+    bin_text,
+    class_of_interest,
+    information_value,
+    value_rows,
+)
 from sparkid3.core.stats.entropy import entropy_bits
 from sparkid3.core.stats.joint_counts import summarise_cells
 from sparkid3.core.stats.subset_score import score_summaries
 
-RANK_BY = ("adjusted_gain", "gain", "gain_ratio", "symmetric_uncertainty", "p_value")
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SCORES = ("adjusted_gain", "gain", "gain_ratio", "symmetric_uncertainty", "p_value")
+RANK_BY = (*_SCORES, "information_value")
+_VALUES_KEPT = 50  # of each category, in a ranking
 _SHOWN_BRANCHES = 40
 
 
@@ -25,12 +38,17 @@ def rank_order(by: str | None, textbook: bool) -> str:
     return by
 
 
-def _figures(stats: TableStats, columns: dict[str, ValueCounts]) -> dict[str, dict]:
+def _figures(
+    stats: TableStats, columns: dict[str, ValueCounts], trials: dict[str, float]
+) -> dict[str, dict]:
     summaries = [summarise_cells(counts.code, counts.weight) for counts in columns.values()]
-    scores = score_summaries([(name,) for name in columns], summaries, stats.totals, stats.unit)
+    names, unit = [(name,) for name in columns], stats.unit / stats.evidence
+    scores = score_summaries(names, summaries, stats.totals, unit, trials)
+    two_classes = len(stats.totals) == 2
     return {
         name: {
-            **{figure: getattr(score, figure) for figure in RANK_BY},
+            **{figure: getattr(score, figure) for figure in _SCORES},
+            "information_value": information_value(counts, 1, stats.unit) if two_classes else None,
             "distinct": counts.distinct,
             "missing": int(counts.rows[0]),
             "cuts": counts.cuts,
@@ -39,11 +57,22 @@ def _figures(stats: TableStats, columns: dict[str, ValueCounts]) -> dict[str, di
     }
 
 
-def rank_columns(stats: TableStats, by: str) -> Ranking:
-    """Columns that were set aside come last, whatever their figures."""
+def rank_columns(
+    stats: TableStats, by: str, positive_label: Any = None, most_values: int = _VALUES_KEPT
+) -> Ranking:
+    """Columns that were set aside come last, whatever their figures.
+
+    `most_values` bounds each category's rows in the value table; 0 makes no table.
+    """
+    if by == "information_value" and len(stats.totals) != 2:
+        raise InputError(
+            f"Information value needs a label of two classes, but {stats.label.name!r} has "
+            f"{len(stats.totals):,}. Rank by another figure, such as adjusted_gain."
+        )
+    stats, trials = banded(stats)
     usable = {f.name: counts for f, counts in zip(stats.features, stats.counts, strict=True)}
     aside = {name: c for name, c in stats.set_aside_counts.items() if c.is_counted}
-    figures = _figures(stats, usable | aside)
+    figures = _figures(stats, usable | aside, trials)
 
     def standing(name: str) -> tuple[float, float]:
         if by == "p_value":  # which underflows to 0 on large tables
@@ -65,6 +94,22 @@ def rank_columns(stats: TableStats, by: str) -> Ranking:
         ],
         set_aside=stats.set_aside,
         leaks=leaks,
+        notes=list(stats.notes),
+        values=None if most_values == 0 else _values(stats, order, positive_label, most_values),
+    )
+
+
+def _values(stats: TableStats, order: list[str], positive_label: Any, most: int) -> ValueTable:
+    positive = class_of_interest(stats, positive_label)
+    rows = {
+        feature.name: value_rows(feature, counts, positive, stats.unit, most)
+        for feature, counts in zip(stats.features, stats.counts, strict=True)
+    }
+    return ValueTable(
+        label=stats.label.name,
+        positive=stats.label.text(positive + 1),
+        base_rate=float(stats.totals[positive] / stats.totals.sum()),
+        rows=[row for name in order for row in rows.get(name, ())],
     )
 
 
@@ -85,6 +130,10 @@ class GainWorking(Displayed):
     branches: list[BranchWorking]
     remainder: float  # the branches' entropies, weighted by their rows
     gain: float
+
+    def to_pandas(self) -> pd.DataFrame:
+        """A row for each branch: its value, its counts by class and its entropy."""
+        return pandas_frame(self.branches, field_names(BranchWorking))
 
     def sections(self) -> list[Section]:
         total, shown = whole(sum(self.counts)), self.branches[:_SHOWN_BRANCHES]
@@ -107,21 +156,17 @@ class GainWorking(Displayed):
 
 def gain_working(stats: TableStats) -> GainWorking:
     """The working for a table that has one feature."""
+    stats, _ = banded(stats)
     (feature,), (counts,) = stats.features, stats.counts
     table, last = counts.dense(len(stats.totals)) / stats.unit, len(feature.values)
-
-    def describe(code: int) -> str:
-        if not feature.ordered or code == 0:
-            return feature.text(code) or '""'
-        bounds = [f"> {feature.text(code - 1)}"] * (code > 1)
-        return " and ".join(bounds + [f"<= {feature.text(code)}"] * (code < last)) or "any value"
-
     branches = [
-        BranchWorking(describe(code), list(map(whole, table[code])), entropy_bits(table[code]))
+        BranchWorking(
+            bin_text(feature, code), list(map(whole, table[code])), entropy_bits(table[code])
+        )
         for code in np.roll(np.arange(last + 1), -1).tolist()
         if table[code].any()
     ]
-    entropy, gain = entropy_bits(stats.totals), _figures(stats, {"": counts})[""]["gain"]
+    entropy, gain = entropy_bits(stats.totals), _figures(stats, {"": counts}, {})[""]["gain"]
     return GainWorking(
         feature=feature.name,
         label=stats.label.name,

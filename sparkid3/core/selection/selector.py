@@ -74,6 +74,7 @@ def selection_of(search: Search, categorical: list[str]) -> Selection:
         categorical=categorical,
         leaks=stats.leaks(columns),
         redundancy=table.redundancy(leading[:_IN_REDUNDANCY_TABLE]),
+        notes=list(stats.notes),
     )
 
 

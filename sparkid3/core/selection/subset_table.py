@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +11,7 @@ import numpy as np
 from sparkid3.core.counter import Counter
 from sparkid3.core.data.column_stats import TableStats
 from sparkid3.core.results import Redundancy
-from sparkid3.core.stats.joint_counts import summarise_cells, summarise_table
+from sparkid3.core.stats.joint_counts import GroupSummary, summarise_cells, summarise_table
 from sparkid3.core.stats.subset_score import SubsetScore, score_summaries
 
 type Names = tuple[str, ...]
@@ -29,19 +29,28 @@ class PairFigures:
 class SubsetScores:
     """What an evaluator may ask about the table. Each call is a pass, so ask for many at once."""
 
-    def __init__(self, stats: TableStats, make_counter: Callable[[], Counter]) -> None:
-        self.stats, self._make_counter = stats, make_counter
+    def __init__(
+        self,
+        stats: TableStats,
+        make_counter: Callable[[TableStats], Counter],
+        log_trials: Mapping[str, float] | None = None,
+    ) -> None:
+        """`make_counter` encodes the rows by `stats`. `log_trials` comes from `banded`."""
+        self.stats, self._make_counter, self._log_trials = stats, make_counter, log_trials
         self.index = {feature.name: i for i, feature in enumerate(stats.features)}
         names: list[Names] = [(), *((name,) for name in self.index)]
         summaries = [summarise_table(stats.totals[:, None])]
         summaries += [summarise_cells(counts.code, counts.weight) for counts in stats.counts]
-        scores = score_summaries(names, summaries, stats.totals, stats.unit)
-        self._known = {frozenset(score.features): score for score in scores}
+        self._known = {frozenset(s.features): s for s in self._scored(names, summaries)}
         self._pairs: dict[str, np.ndarray] = {}
 
     @cached_property
     def counter(self) -> Counter:
-        return self._make_counter()
+        return self._make_counter(self.stats)
+
+    def _scored(self, names: list[Names], summaries: list[GroupSummary]) -> list[SubsetScore]:
+        unit = self.stats.unit / self.stats.evidence
+        return score_summaries(names, summaries, self.stats.totals, unit, self._log_trials)
 
     def of(self, subsets: Sequence[Sequence[str]]) -> list[SubsetScore]:
         keys = [frozenset(subset) for subset in subsets]
@@ -49,8 +58,7 @@ class SubsetScores:
         if new:
             names = [tuple(sorted(key, key=self.index.__getitem__)) for key in new]
             found = self.counter.summarise([tuple(self.index[n] for n in each) for each in names])
-            scores = score_summaries(names, found, self.stats.totals, self.stats.unit)
-            self._known.update(zip(new, scores, strict=True))
+            self._known.update(zip(new, self._scored(names, found), strict=True))
         return [self._known[key] for key in keys]
 
     def one(self, *features: str) -> SubsetScore:
@@ -84,4 +92,10 @@ class SubsetScores:
 
     def redundancy(self, names: Sequence[str]) -> Redundancy:
         matrix = np.round(self.symmetric_uncertainty(names, names), 12)
-        return Redundancy(list(names), matrix.tolist())
+        binned = [name for name in names if self._is_binned(self.index[name])]
+        return Redundancy(list(names), matrix.tolist(), binned)
+
+    def _is_binned(self, column: int) -> bool:
+        counts = self.stats.counts[column]
+        pooled = counts.distinct != np.count_nonzero(counts.rows)
+        return self.stats.features[column].ordered and bool(pooled)

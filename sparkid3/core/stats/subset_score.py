@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sparkid3.core.data.screening import MANY_VALUES
 from sparkid3.core.display import Displayed, Section, Table
 from sparkid3.core.errors import changed_input
+from sparkid3.core.results import pandas_frame
 from sparkid3.core.stats.entropy import LN2, TOLERANCE, entropy_bits, xlogx
 from sparkid3.core.stats.joint_counts import Frequencies, GroupSummary
 from sparkid3.core.stats.significance import expected_information, p_value
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FIGURES = ["gain", "adjusted_gain", "p_value", "consistency", "groups", "class_entropy"]
 _EXACT_BELOW = 100  # expected rows in a cell; keeps the expected gain within 1e-7 bits
 
 
@@ -23,13 +30,14 @@ class SubsetScore(Displayed):
 
     features: tuple[str, ...]
     gain: float
-    expected_gain: float  # under shuffled labels
+    expected_gain: float  # under shuffled labels, with what the choice of cuts would add
     entropy: float  # of the joint values
     class_entropy: float
     consistency: float  # the share of rows that are in their group's largest class
     groups: int
     classes: int
-    rows: float
+    rows: float  # as evidence: copies and uneven weights make it fewer than were counted
+    log_trials: float = 0.0  # ln of the number of ways to cut the columns that were tried
 
     @property
     def adjusted_gain(self) -> float:
@@ -46,17 +54,24 @@ class SubsetScore(Displayed):
 
     @property
     def p_value(self) -> float:
-        """The G-test. With many thin groups, its degrees of freedom come from the expected gain."""
+        """The G-test, times the number of ways to cut the columns that were tried.
+
+        With many thin groups, its degrees of freedom come from the expected gain.
+        """
         nats, freedom = self.rows * LN2, (self.groups - 1.0) * (self.classes - 1)
         if self.groups > MANY_VALUES and self.rows < 5 * self.groups * self.classes:
-            freedom = 2 * self.expected_gain * nats
-        return float(p_value(self.gain * nats, freedom / 2))
+            freedom = 2 * self.expected_gain * nats - self.log_trials
+        p = float(p_value(self.gain * nats, freedom / 2))
+        return math.exp(min(math.log(p) + self.log_trials, 0)) if p and self.log_trials else p
+
+    def to_pandas(self) -> pd.DataFrame:
+        """One row: `features`, and the figures that are printed."""
+        return pandas_frame([self], ["features", *_FIGURES])
 
     def sections(self) -> list[Section]:
-        names = ["gain", "adjusted_gain", "p_value", "consistency", "groups", "class_entropy"]
         return [
             f"Joint values of {', '.join(self.features) or 'no columns'}",
-            Table(names, [[getattr(self, name) for name in names]]),
+            Table(_FIGURES, [[getattr(self, name) for name in _FIGURES]]),
         ]
 
 
@@ -64,9 +79,14 @@ def score_summaries(
     names: Sequence[tuple[str, ...]],
     summaries: Sequence[GroupSummary],
     totals: np.ndarray,
-    unit: int,
+    unit: float,
+    log_trials: Mapping[str, float] | None = None,
 ) -> list[SubsetScore]:
-    """`totals` is the weight of each class in the rows that were summarised."""
+    """`totals` is the weight of each class, and `unit` the weight of one row of evidence.
+
+    `log_trials` names the columns whose cuts were chosen by the label. The best of n choices gains
+    about ln(n) / 2 nats by luck alone, which is added to the expected gain.
+    """
     if not summaries:
         return []
     weight = int(totals.sum())
@@ -88,17 +108,19 @@ def score_summaries(
         of_groups = entropy(summary.groups)
         gain = min(class_entropy + of_groups - entropy(summary.cells), class_entropy)
         expected = (by_size[np.searchsorted(sizes, np.rint(counts / unit))] * times).sum()
+        trials = sum(log_trials.get(name, 0) for name in features) if log_trials else 0.0
         scores.append(
             SubsetScore(
                 features=features,
                 gain=gain if gain > TOLERANCE else 0.0,
-                expected_gain=float(expected / rows / LN2),
+                expected_gain=float((expected + trials / 2) / rows / LN2),
                 entropy=of_groups,
                 class_entropy=class_entropy,
                 consistency=summary.majority / weight,
                 groups=int(times.sum()),
                 classes=int(np.count_nonzero(totals)),
                 rows=rows,
+                log_trials=trials,
             )
         )
     return scores

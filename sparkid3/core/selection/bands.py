@@ -1,0 +1,60 @@
+"""A table's ordered columns, cut on the driver from their fine bins into a few bands."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from sparkid3.core.data.binning import quantile_bins
+from sparkid3.core.data.column_stats import Binning, TableStats
+from sparkid3.core.data.schema import Feature
+from sparkid3.core.data.supervised_binning import log_trials, optimal_bins
+from sparkid3.core.data.value_counts import ValueCounts
+
+
+def first_binning(textbook: bool) -> Binning:
+    """How the executors bin ordered columns. Only MDL bins are final."""
+    return "mdl" if textbook else "quantile"
+
+
+def rebinned(stats: TableStats, rebin: Callable[[Feature, ValueCounts], ValueCounts]) -> TableStats:
+    """With `rebin` applied to each ordered column that is still in fine bins."""
+    features, counts = list(stats.features), list(stats.counts)
+    for i, feature in enumerate(features):
+        if feature.ordered and counts[i].cuts is None:
+            counts[i] = rebin(feature, counts[i])
+            features[i] = replace(feature, values=counts[i].values)
+    return replace(stats, features=tuple(features), counts=tuple(counts))
+
+
+def banded(stats: TableStats) -> tuple[TableStats, dict[str, float]]:
+    """The table with its ordered columns cut where the classes change.
+
+    Also gives, by column, the logarithm of the number of ways to cut it that were tried.
+    """
+    trials = {}
+
+    def cut(feature: Feature, fine: ValueCounts) -> ValueCounts:
+        bands = optimal_bins(fine, feature.kind, stats.unit / stats.evidence)
+        trials[feature.name] = log_trials(len(fine.values), len(bands.values))
+        return bands
+
+    return rebinned(stats, cut), trials
+
+
+def coarsened(stats: TableStats) -> TableStats:
+    """The table with its ordered columns in bins that do not depend on the label.
+
+    The bins are few enough that two columns' joint groups still hold many rows. A column of few
+    values keeps them all, so that it matches a category that says the same.
+    """
+    rows = stats.rows_used * stats.evidence
+    n_bins = min(max(math.isqrt(int(rows) // 20), 2), 32)
+
+    def cut(feature: Feature, fine: ValueCounts) -> ValueCounts:
+        if fine.distinct is not None and fine.distinct**2 <= rows:
+            return fine
+        return replace(quantile_bins(fine, n_bins), distinct=fine.distinct)
+
+    return rebinned(stats, cut)
