@@ -4,27 +4,44 @@ Spark and the template engine are imported only by the methods that need them, s
 a saved tree is quick.
 """
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from sparkid3.core.data.schema import NUMBER_KINDS
 from sparkid3.core.display import whole
 from sparkid3.core.errors import InputError
+from sparkid3.core.tree.paths import class_of_interest
 from sparkid3.core.tree.predictor import node_of
 from sparkid3.core.tree.structure import LEAF, FlatTree
 from sparkid3.core.tree.summary import TrainingSummary
 from sparkid3.formats.tree import tree_from_json, tree_to_json
 from sparkid3.render.dot import tree_dot
-from sparkid3.render.explanation import NodeExplanation, explain_node
+from sparkid3.render.explanation import (
+    NodeExplanation,
+    RowExplanation,
+    explain_node,
+    explain_row,
+    predicted_words,
+)
 from sparkid3.render.outline import nodes_in_preview, nodes_to_depth
 from sparkid3.render.rules import premises, rules_text
-from sparkid3.render.sql import tree_sql
+from sparkid3.render.sql import path_sql, tree_sql
 from sparkid3.render.text import preview_text, tree_text
-from sparkid3.render.wording import class_names, condition_words, confidences, counted, quoted
+from sparkid3.render.wording import (
+    brief_words,
+    condition_words,
+    confidences,
+    counted,
+    quoted,
+    rule_words,
+)
 
 if TYPE_CHECKING:
+    import pandas as pd
     from pyspark.sql import Column, DataFrame, SparkSession
 
 
@@ -44,10 +61,13 @@ class Node:
     @property
     def threshold(self) -> Any:
         """The highest value that goes to the first child; None unless this node splits at one."""
-        if self.feature is None:
-            return None
-        first = self._flat.condition(self.children[0].id)
-        return None if first.at_most is None else first.feature.value(first.at_most)
+        return next(iter(self.thresholds), None)
+
+    @property
+    def thresholds(self) -> list[Any]:
+        """The highest value of each band but the last; empty unless this node splits into bands."""
+        bands = map(self._flat.condition, self._flat.children(self.id))
+        return [band.feature.value(band.at_most) for band in bands if band.at_most is not None]
 
     @property
     def children(self) -> list[Node]:
@@ -73,8 +93,24 @@ class Node:
         return [feature.value(code) for code in self._flat.codes[self.id]]
 
     @property
+    def takes_others(self) -> bool:
+        """Whether every category that no sibling lists leads here too, seen in training or not."""
+        return bool(self._flat.takes_others[self.id])
+
+    @property
+    def rule(self) -> str:
+        """What a row must meet to reach this node, with one condition for each column."""
+        return rule_words(self._flat.path(self.id))
+
+    def to_sql(self, dialect: str = "spark") -> str:
+        """The rule as a condition for `WHERE`."""
+        return path_sql(self._flat.path(self.id), dialect)
+
+    @property
     def counts(self) -> dict[Any, int | float]:
-        """The training rows of each class, times their weights if any."""
+        """The training rows of each class, times their weights if any; empty for a number."""
+        if self._flat.numeric:
+            return {}
         return dict(zip(self._flat.classes, map(whole, self._flat.counts[self.id]), strict=True))
 
     @property
@@ -84,7 +120,9 @@ class Node:
 
     @property
     def prediction(self) -> Any:
-        """The class that this node predicts."""
+        """The class that this node predicts, or the number."""
+        if self._flat.numeric:
+            return float(self._flat.numeric.means[self.id])
         return self._flat.label.value(int(self._flat.prediction[self.id]) + 1)
 
     @property
@@ -104,19 +142,24 @@ class Node:
         return explain_node(self._flat, self.id)
 
     def __repr__(self) -> str:
-        predicted = class_names(self._flat)[self._flat.prediction[self.id]]
+        predicted = predicted_words(self._flat, self.id)
+        branch = brief_words(self._flat.condition(self.id)) if self.id else "root"
         split = "a leaf" if self.feature is None else f"splits on {quoted(self.feature)}"
         return (
-            f"<Node {self.id} ({self.branch or 'root'}): "
+            f"<Node {self.id} ({branch}): "
             f"{counted(self.rows, 'row')}, predicts {predicted}, {split}>"
         )
 
 
 class Tree:
-    """A fitted decision tree, to print, walk, predict with or export. `model.tree` is one."""
+    """A fitted decision tree, to print, walk, predict with or export. `model.tree` is one.
 
-    def __init__(self, flat: FlatTree) -> None:
-        self.flat = flat
+    `time_zone` is the zone in which `predict` reads a time that has none. By default that is the
+    zone of the running Spark session, as in `transform`, and without a session the machine's.
+    """
+
+    def __init__(self, flat: FlatTree, time_zone: str | None = None) -> None:
+        self.flat, self.time_zone = flat, time_zone
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Tree:
@@ -151,36 +194,69 @@ class Tree:
 
     @cached_property
     def classes(self) -> list[Any]:
-        """The label's values, in the order of the probabilities."""
-        return self.flat.classes
+        """The label's values, in the order of the probabilities; none for a numeric label."""
+        return [] if self.flat.numeric else self.flat.classes
 
-    def predict(self, row: Mapping[str, Any]) -> Any:
-        """The label for one row, given as column name -> value."""
-        return Node(self.flat, node_of(self.flat, row)).prediction
+    def predict(self, row: Mapping[str, Any] | pd.DataFrame) -> Any:
+        """The prediction for one row, given as a dict; or a Series of them for a pandas frame."""
+        if not _is_frame(row):
+            return Node(self.flat, self._node_of(row)).prediction
+        from sparkid3.pandas_frames import predictions
 
-    def predict_proba(self, row: Mapping[str, Any]) -> dict[Any, float]:
-        """The probability of each class for one row, in the order of `classes`."""
-        probabilities = self.flat.probabilities[node_of(self.flat, row)]
-        return dict(zip(self.classes, probabilities.tolist(), strict=True))
+        return predictions(self.flat, row, self.time_zone)
+
+    def predict_proba(self, row: Mapping[str, Any] | pd.DataFrame) -> Any:
+        """Each class's probability: a dict for one row, and a column each for a pandas frame."""
+        if self.flat.numeric:
+            raise InputError(f"{self.flat.label.name!r} is a number, so use predict.")
+        if not _is_frame(row):
+            shares = self.flat.probabilities[self._node_of(row)]
+            return dict(zip(self.classes, shares.tolist(), strict=True))
+        from sparkid3.pandas_frames import probabilities
+
+        return probabilities(self.flat, row, self.time_zone)
+
+    def explain(self, row: Mapping[str, Any], label: Any = None) -> RowExplanation:
+        """Why one row got its score: its `leaf`, `rule`, `base` and `contributions` by column.
+
+        The contributions add up to the predicted number, or to the probability of `label`, less
+        `base`. `label` defaults to the positive class, or without one to the predicted class.
+        """
+        return explain_row(self.flat, self._node_of(row), class_of_interest(self.flat, label))
+
+    def _node_of(self, row: Any) -> int:
+        if hasattr(row, "asDict"):
+            # PySpark gives a collected instant in the machine's zone, and leaves the zone off.
+            instants = {each.name for each in self.flat.features if each.kind == "timestamp"}
+            row = {
+                key: value.astimezone() if key in instants and type(value) is datetime else value
+                for key, value in row.asDict().items()
+            }
+        if not hasattr(row, "keys") or _is_frame(row):
+            raise InputError(
+                f"A row is a dict from column name to value, not a {type(row).__name__}. For a "
+                "Spark DataFrame, use the model's transform."
+            )
+        return node_of(self.flat, row if isinstance(row, Mapping) else dict(row), self.time_zone)
 
     def leaves(self, spark: SparkSession) -> DataFrame:
         """The reason for each prediction, to join to `leafCol`.
 
         Besides the leaves, it holds each inner node at which a value can find no branch.
         """
-        kind = self.flat.label.kind
-        labels = [float(label) if kind in NUMBER_KINDS else label for label in self.classes]
-        rows, confidence = self.flat.counts.sum(axis=1), confidences(self.flat).tolist()
-        weighted = bool((rows % 1).any())
-        rows = (rows if weighted else rows.astype(int)).tolist()
-        table = [
-            (node, rule, rows[node], labels[self.flat.prediction[node]], confidence[node])
-            for node, rule in premises(self.flat)
-        ]
+        flat, counts = self.flat, self.flat.counts.sum(axis=1)
+        weighted, is_number = bool((counts % 1).any()), flat.label.kind in NUMBER_KINDS
+        rows = (counts if weighted else counts.astype(int)).tolist()
+        if flat.numeric:
+            predicted, fit = flat.numeric.means.tolist(), flat.numeric.deviations.tolist()
+        else:
+            labels = [float(label) if is_number else label for label in self.classes]
+            predicted, fit = [labels[k] for k in flat.prediction], confidences(flat).tolist()
         return spark.createDataFrame(
-            table,
+            [(node, rule, rows[node], predicted[node], fit[node]) for node, rule in premises(flat)],
             f"leaf int, rule string, rows {'double' if weighted else 'long'}, "
-            f"prediction {'double' if kind in NUMBER_KINDS else kind}, confidence double",
+            f"prediction {'double' if is_number or flat.numeric else flat.label.kind}, "
+            f"{'deviation' if flat.numeric else 'confidence'} double",
         )
 
     def to_text(self, max_depth: int | None = None) -> str:
@@ -191,9 +267,13 @@ class Tree:
         """One if-then rule per leaf, with its support and confidence."""
         return rules_text(self.flat)
 
-    def to_sql(self, dialect: str = "spark") -> str:
-        """An expression for the prediction, in spark, duckdb, postgresql or sqlite."""
-        return tree_sql(self.flat, dialect)
+    def to_sql(self, dialect: str = "spark", output: str = "prediction", label: Any = None) -> str:
+        """An expression for the `prediction`, the `leaf`, or the `probability` of `label`.
+
+        `label` defaults to the positive class. The dialects are spark, duckdb, postgresql, sqlite,
+        ansi, snowflake and bigquery.
+        """
+        return tree_sql(self.flat, dialect, output, label)
 
     def to_json(self) -> str:
         """The stored form, which `from_json` reads."""
@@ -225,3 +305,8 @@ class Tree:
         # The two classes stop Jupyter from typesetting text between dollar signs.
         frame = 'class="tex2jax_ignore mathjax_ignore" style="max-height:640px;overflow:auto"'
         return f"<div {frame}>{picture}</div>"
+
+
+def _is_frame(value: Any) -> bool:
+    # Only a program that has imported pandas can hold one of its frames.
+    return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)

@@ -4,14 +4,15 @@ import math
 import re
 from typing import Any, ClassVar
 
-from sparkid3.core.data.schema import Kind
+from sparkid3.core.data.schema import Feature, Kind
 from sparkid3.core.errors import InputError, require_choice
 
 _CONTROL = re.compile(r"([\x00-\x1f\x7f])")
+type Path = tuple[str | int, ...]
 
 
 class Dialect:
-    """DuckDB's SQL. It is the closest to the standard, so the others are changes to it."""
+    """DuckDB's SQL. The other dialects are written as changes to it."""
 
     name_quote = '"'
     character_function = "chr"
@@ -20,6 +21,32 @@ class Dialect:
         "timestamp": "TIMESTAMPTZ",
         "timestamp_ntz": "TIMESTAMP",
     }
+
+    def column(self, feature: Feature) -> str:
+        """The expression for a feature's value, which may be nested, or a time held as text."""
+        path = getattr(feature, "path", ())
+        column = (path and self.nested(path, feature)) or self.name(feature.name)
+        if getattr(feature, "from_string", False):
+            return self.parsed_time(f"NULLIF(TRIM({column}), '')", feature.kind)
+        return column
+
+    def nested(self, path: Path, feature: Feature) -> str | None:
+        """A struct's field or an array's element; None where the flat name must serve."""
+        column = self.name(str(path[0]))
+        for step in path[1:]:
+            column = (
+                self.element(column, step) if isinstance(step, int) else self.field(column, step)
+            )
+        return column
+
+    def element(self, array: str, index: int) -> str:
+        return f"{array}[{index + 1}]"
+
+    def field(self, struct: str, name: str) -> str:
+        return f"({struct}).{self.name(name)}"
+
+    def parsed_time(self, text: str, kind: Kind) -> str:
+        return f"CAST({text} AS {self.time_types[kind]})"
 
     def name(self, name: str) -> str:
         if "\0" in name:
@@ -88,6 +115,15 @@ class SQLite(Dialect):
     def time(self, kind: Kind, value: Any) -> str:
         return f"'{value}'".replace("+00:00", "")
 
+    def nested(self, path: Path, feature: Feature) -> None:
+        """SQLite has no structs or arrays."""
+
+    def parsed_time(self, text: str, kind: Kind) -> str:
+        if kind == "date":
+            return f"date({text})"
+        # SQLite keeps milliseconds. They are padded or dropped to match the literals of `time`.
+        return f"replace(strftime('%Y-%m-%d %H:%M:%f', {text}) || '000', '.000000', '')"
+
     def is_nan(self, column: str) -> None:
         """SQLite stores NaN as NULL."""
 
@@ -112,13 +148,94 @@ class Spark(Dialect):
 
     def string(self, text: str) -> str:
         # Spark substitutes ${...} before it parses, even between quotes.
-        text = text.replace("\\", "\\\\").replace("'", "\\'").replace("${", "$\\u007B")
-        return "'" + _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04X}", text) + "'"
+        return _with_backslashes(text, "'").replace("${", "$\\u007B")
 
     def double(self, value: float) -> str:
         if math.isinf(value):
             return f"CAST('{value}' AS DOUBLE)".replace("inf", "Infinity")
         return f"{value!r}D"
+
+    def element(self, array: str, index: int) -> str:
+        return f"get({array}, {index})"
+
+
+class Ansi(Dialect):
+    """Standard SQL, which has no NaN."""
+
+    time_types: ClassVar = {
+        "date": "DATE",
+        "timestamp": "TIMESTAMP WITH TIME ZONE",
+        "timestamp_ntz": "TIMESTAMP",
+    }
+
+    def string(self, text: str) -> str:
+        if not _CONTROL.search(text):
+            return self.plain_string(text)
+        escaped = _CONTROL.sub(lambda match: f"\\{ord(match[0]):04X}", text.replace("\\", "\\\\"))
+        return f"U&{self.plain_string(escaped)}"
+
+    def double(self, value: float) -> str:
+        if math.isinf(value):
+            return f"CAST('{value}' AS DOUBLE PRECISION)".replace("inf", "Infinity")
+        # Without an exponent, the literal would be an exact decimal.
+        return repr(value).upper() + ("" if "e" in repr(value) else "E0")
+
+    def time(self, kind: Kind, value: Any) -> str:
+        return f"{'DATE' if kind == 'date' else 'TIMESTAMP'} '{value}'"
+
+    def is_nan(self, column: str) -> None:
+        return None
+
+
+class Snowflake(Dialect):
+    time_types: ClassVar = {
+        "date": "DATE",
+        "timestamp": "TIMESTAMP_TZ",
+        "timestamp_ntz": "TIMESTAMP_NTZ",
+    }
+
+    def plain_string(self, text: str) -> str:
+        return super().plain_string(text.replace("\\", "\\\\"))
+
+    def double(self, value: float) -> str:
+        return f"'{value!r}'::FLOAT"
+
+    def time(self, kind: Kind, value: Any) -> str:
+        return f"'{value}'::{self.time_types[kind]}"
+
+    def nested(self, path: Path, feature: Feature) -> str:
+        # What a path finds is a VARIANT, which must be cast before it is compared.
+        plain = {"string": "VARCHAR", "boolean": "BOOLEAN", "integer": "NUMBER"} | self.time_types
+        kind = "string" if getattr(feature, "from_string", False) else feature.kind
+        return f"{super().nested(path, feature)}::{plain.get(kind, 'FLOAT')}"
+
+    def element(self, array: str, index: int) -> str:
+        return f"{array}[{index}]"
+
+    def field(self, struct: str, name: str) -> str:
+        return f"GET({struct}, {self.string(name)})"
+
+    def is_nan(self, column: str) -> str:
+        return f"{column} = 'NaN'::FLOAT"
+
+
+class BigQuery(Dialect):
+    time_types: ClassVar = {"date": "DATE", "timestamp": "TIMESTAMP", "timestamp_ntz": "DATETIME"}
+
+    def name(self, name: str) -> str:
+        return _with_backslashes(name, "`")
+
+    def string(self, text: str) -> str:
+        return _with_backslashes(text, "'")
+
+    def double(self, value: float) -> str:
+        return f"CAST('{value}' AS FLOAT64)" if math.isinf(value) else repr(value)
+
+    def element(self, array: str, index: int) -> str:
+        return f"{array}[SAFE_OFFSET({index})]"
+
+    def is_nan(self, column: str) -> str:
+        return f"IS_NAN({column})"
 
 
 DIALECTS: dict[str, Dialect] = {
@@ -127,6 +244,9 @@ DIALECTS: dict[str, Dialect] = {
     "postgres": PostgreSQL(),
     "postgresql": PostgreSQL(),
     "sqlite": SQLite(),
+    "ansi": Ansi(),
+    "snowflake": Snowflake(),
+    "bigquery": BigQuery(),
 }
 
 
@@ -137,3 +257,8 @@ def dialect_named(name: str) -> Dialect:
 
 def _enclosed(text: str, quote: str) -> str:
     return quote + text.replace(quote, quote * 2) + quote
+
+
+def _with_backslashes(text: str, quote: str) -> str:
+    text = text.replace("\\", "\\\\").replace(quote, f"\\{quote}")
+    return quote + _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04X}", text) + quote

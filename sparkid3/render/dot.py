@@ -5,14 +5,14 @@ from functools import cache
 from sparkid3.core.tree.structure import LEAF, FlatTree
 from sparkid3.render.outline import hidden_below, hidden_note
 from sparkid3.render.palette import Palette
-from sparkid3.render.wording import condition_words, node_captions
+from sparkid3.render.wording import brief_words, node_captions
 
 _TINT = "33"  # an alpha channel that keeps black text readable
 
 
 def tree_dot(flat: FlatTree, shown: int) -> str:
-    colours, hidden = Palette.of(flat).class_colours, hidden_below(flat, shown)
-    words = cache(condition_words)
+    colours, hidden = Palette.of(flat).node_colours, hidden_below(flat, shown)
+    words = cache(brief_words)
     lines = [
         "digraph tree {",
         '  node [shape=box, style="rounded,filled", fillcolor=white, fontname=Helvetica];',
@@ -21,7 +21,7 @@ def tree_dot(flat: FlatTree, shown: int) -> str:
     ]
     for node, caption in enumerate(node_captions(flat, shown, hidden)):
         is_leaf = flat.feature[node] == LEAF
-        fill = f', fillcolor="{colours[flat.prediction[node]]}{_TINT}"' if is_leaf else ""
+        fill = f', fillcolor="{colours[node]}{_TINT}"' if is_leaf else ""
         lines.append(f"  {node} [label={_label(*caption)}{fill}];")
         if node:
             branch = _label(words(flat.condition(node), named=False))

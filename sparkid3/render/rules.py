@@ -4,33 +4,24 @@ from collections.abc import Iterator
 from functools import cache
 
 from sparkid3.core.data.schema import MISSING
-from sparkid3.core.tree.conditions import Condition
+from sparkid3.core.tree.paths import all_paths
 from sparkid3.core.tree.structure import LEAF, FlatTree
 from sparkid3.render.outline import depth_first
 from sparkid3.render.wording import (
-    class_names,
-    condition_words,
-    confidences,
+    certainty_words,
+    clause_words,
     counted,
     percent,
+    prediction_words,
     quoted,
 )
 
 
 def premises(flat: FlatTree) -> Iterator[tuple[int, str]]:
     """Each node at which a row can stop, in reading order, and what holds for such a row."""
-    words = cache(condition_words)
-    # One entry per depth, each built from the one above, so that no path is walked twice.
-    paths: list[dict[str, tuple[Condition, str]]] = [{}]
+    words, paths = cache(clause_words), all_paths(flat)
     for node in depth_first(flat, flat.n_nodes):
-        if node:
-            del paths[flat.depths[node] :]
-            condition = flat.condition(node)
-            name = condition.feature.name
-            if name in paths[-1]:
-                condition = paths[-1][name][0].narrowed(condition)
-            paths.append({**paths[-1], name: (condition, words(condition))})
-        tests = [text for _, text in paths[-1].values()]
+        tests = [words(condition) for condition in paths[node].values() if condition.narrows]
         if flat.feature[node] == LEAF:
             yield node, " AND ".join(tests) or "TRUE"
         elif not _has_a_branch_for_every_value(flat, node):
@@ -46,12 +37,13 @@ def _has_a_branch_for_every_value(flat: FlatTree, node: int) -> bool:
 
 def rules_text(flat: FlatTree) -> str:
     """One line for each leaf."""
-    label, classes = quoted(flat.label.name), class_names(flat)
-    rows, confidence = flat.counts.sum(axis=1).tolist(), confidences(flat).tolist()
+    label, predicted = quoted(flat.label.name), prediction_words(flat)
+    rows, certainty = flat.counts.sum(axis=1).tolist(), certainty_words(flat)
+    measure = "" if flat.numeric else "confidence "
     return "\n".join(
-        f"IF {premise} THEN {label} = {classes[flat.prediction[node]]}"
+        f"IF {premise} THEN {label} = {predicted[node]}"
         f" (support {counted(rows[node], 'row')}, {percent(rows[node] / rows[0])};"
-        f" confidence {percent(confidence[node])})"
+        f" {measure}{certainty[node]})"
         for node, premise in premises(flat)
         if flat.feature[node] == LEAF
     )

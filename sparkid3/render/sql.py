@@ -7,16 +7,20 @@ its parent's size, so few of them lie on one path; those that still do not fit a
 with their conditions repeated as a guard.
 """
 
+from collections.abc import Iterable
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sparkid3.core.data.schema import Feature
+from sparkid3.core.errors import InputError, require_choice
 from sparkid3.core.tree.conditions import Condition
+from sparkid3.core.tree.paths import class_of_interest
 from sparkid3.core.tree.structure import LEAF, FlatTree
 from sparkid3.render.dialects import Dialect, dialect_named
 from sparkid3.render.outline import subtree_sizes
 
 MAX_NESTING = 10
+OUTPUTS = ("prediction", "probability", "leaf")
 
 
 class _Subtree(NamedTuple):
@@ -27,10 +31,11 @@ class _Subtree(NamedTuple):
     guard: tuple[str, ...]
 
 
-def tree_sql(flat: FlatTree, dialect: str) -> str:
-    writer = _CaseWriter(flat, dialect_named(dialect))
+def tree_sql(flat: FlatTree, dialect: str, output: str = "prediction", label: Any = None) -> str:
+    spelling = dialect_named(dialect)
+    writer = _CaseWriter(flat, spelling, _outcomes(flat, spelling, output, label))
     if flat.n_nodes == 1:
-        return writer.outcome(0)
+        return writer.outcomes[0]
     lines = []
     pending: list[str | _Subtree] = ["END", _Subtree(0, 1, ()), "CASE"]
     while pending:
@@ -42,18 +47,44 @@ def tree_sql(flat: FlatTree, dialect: str) -> str:
     return "\n".join(lines)
 
 
+def path_sql(path: Iterable[Condition], dialect: str) -> str:
+    """A `WHERE` condition for the rows that meet every condition of `path`."""
+    tests = [ColumnTests(each.feature, dialect_named(dialect)).sql(each) for each in path]
+    return " AND ".join(tests) or "1 = 1"
+
+
+def _outcomes(flat: FlatTree, dialect: Dialect, output: str, label: Any) -> list[str]:
+    """The literal that each node gives."""
+    require_choice("output", output, OUTPUTS)
+    if label is not None and output != "probability":
+        raise InputError("label names the class of a probability. Set output to probability too.")
+    if output == "leaf":
+        return list(map(str, range(flat.n_nodes)))
+    if flat.numeric:
+        if output == "probability":
+            raise InputError(
+                f"{flat.label.name!r} is a number and has no probability. Use the prediction."
+            )
+        return list(map(dialect.double, flat.numeric.means.tolist()))
+    if output == "prediction":
+        labels = [dialect.literal(flat.label.kind, label) for label in flat.classes]
+        return [labels[k] for k in flat.prediction.tolist()]
+    if (wanted := class_of_interest(flat, label)) is None:
+        raise InputError(
+            f"{flat.label.name!r} has no positive class, so name the class whose probability you "
+            f"want with label (--label), such as {flat.classes[0]!r}."
+        )
+    return list(map(dialect.double, flat.probabilities[:, wanted].tolist()))
+
+
 class _CaseWriter:
-    def __init__(self, flat: FlatTree, dialect: Dialect) -> None:
-        self.flat = flat
-        self.labels = [dialect.literal(flat.label.kind, label) for label in flat.classes]
-        self.tests = {index: _ColumnTests(flat.features[index], dialect) for index in flat.used}
+    def __init__(self, flat: FlatTree, dialect: Dialect, outcomes: list[str]) -> None:
+        self.flat, self.outcomes = flat, outcomes
+        self.tests = {index: ColumnTests(flat.features[index], dialect) for index in flat.used}
         self.sizes = subtree_sizes(flat)
         self.heights = [0] * flat.n_nodes
         for node, parent in reversed(list(enumerate(flat.parent.tolist()))[1:]):
             self.heights[parent] = max(self.heights[parent], self.heights[node] + 1)
-
-    def outcome(self, node: int) -> str:
-        return self.labels[self.flat.prediction[node]]
 
     def parts(self, subtree: _Subtree) -> list[str | _Subtree]:
         """The lines for one split, with placeholders for the splits below it."""
@@ -72,24 +103,24 @@ class _CaseWriter:
             if child == continued:
                 continue
             if flat.feature[child] == LEAF:
-                parts.append(f"{when(test)} {self.outcome(child)}")
+                parts.append(f"{when(test)} {self.outcomes[child]}")
             elif nesting < MAX_NESTING:
                 parts += [f"{when(test)} CASE", _Subtree(child, nesting + 1, ()), f"{indent}END"]
             else:
                 parts.append(_Subtree(child, nesting, (*guard, test)))
         if continued is None:
-            return [*parts, f"{when() if guard else f'{indent}ELSE'} {self.outcome(node)}"]
-        no_branch = f"({tests[continued]}) IS NOT TRUE"
-        parts.append(f"{when(no_branch)} {self.outcome(node)}")
+            return [*parts, f"{when() if guard else f'{indent}ELSE'} {self.outcomes[node]}"]
+        no_branch = f"NOT COALESCE({tests[continued]}, FALSE)"
+        parts.append(f"{when(no_branch)} {self.outcomes[node]}")
         return [*parts, _Subtree(continued, nesting, guard)]
 
 
-class _ColumnTests:
+class ColumnTests:
     """The branch conditions on one column. Each can stand beside `AND` as it is."""
 
     def __init__(self, feature: Feature, dialect: Dialect) -> None:
         self.feature, self.dialect = feature, dialect
-        self.column = dialect.name(feature.name)
+        self.column = dialect.column(feature)
         self.is_nan = dialect.is_nan(self.column) if feature.kind in ("double", "float") else None
         self.lookalikes = _lookalikes(feature)
         self.sql = cache(self._sql)
@@ -102,16 +133,21 @@ class _ColumnTests:
 
     def _present(self, condition: Condition) -> list[str]:
         """The ways in which a value that is not missing can meet the condition."""
-        if condition.codes == ():
-            return []
+        # Most engines take NaN for a number above all others, so open-ended tests rule it out.
+        not_nan = f" AND NOT {self.is_nan}" if self.is_nan else ""
         if condition.codes:
             exact = _is_in(self.column, [self._literal(code) for code in condition.codes])
-            return [exact, *self._in_any_case(condition.codes)]
-        if condition.at_most is not None:
-            return [f"{self.column} <= {self._literal(condition.at_most)}"]
-        test = "IS NOT NULL" if condition.above is None else f"> {self._literal(condition.above)}"
-        # NaN is greater than every number.
-        return [f"{self.column} {test}" + (f" AND NOT {self.is_nan}" if self.is_nan else "")]
+            listed = [exact, *self._in_any_case(condition.codes)]
+            return [f"NOT ({' OR '.join(listed)}){not_nan}"] if condition.excluded else listed
+        if condition.codes == () and not condition.excluded:
+            return []
+        bounds = [
+            f"{self.column} {sign} {self._literal(code)}"
+            for sign, code in ((">", condition.above), ("<=", condition.at_most))
+            if code is not None
+        ]
+        test = " AND ".join(bounds) or f"{self.column} IS NOT NULL"
+        return [test + (not_nan if condition.at_most is None else "")]
 
     def _in_any_case(self, codes: tuple[int, ...]) -> list[str]:
         folded = self.feature.folded_codes

@@ -14,7 +14,7 @@ from sparkid3.core.tree.structure import LEAF, FlatTree
 from sparkid3.render.outline import depth_first, hidden_below, hidden_note
 from sparkid3.render.palette import Palette
 from sparkid3.render.templating import render
-from sparkid3.render.wording import condition_words, node_captions, quoted
+from sparkid3.render.wording import brief_words, node_captions, quoted
 
 MARGIN, PADDING, ELBOW = 16, 10, 18
 LINE_HEIGHT, BOX_HEIGHT, LEGEND_HEIGHT = 58, 48, 36
@@ -64,7 +64,7 @@ def tree_svg(flat: FlatTree, shown: int) -> str:
 
 
 def _boxes(flat: FlatTree, shown: int, palette: Palette) -> list[_Box]:
-    words = cache(condition_words)
+    words = cache(brief_words)
     captions = node_captions(flat, shown, hidden_below(flat, shown))
     branches = ["", *(words(flat.condition(node), named=False) for node in range(1, shown))]
     lefts, widths = _columns(flat, captions, branches)
@@ -87,7 +87,7 @@ def _boxes(flat: FlatTree, shown: int, palette: Palette) -> list[_Box]:
                 width=widths[depth],
                 title=_clipped(title),
                 detail=detail,
-                tint=palette.class_colours[flat.prediction[node]] if is_leaf else None,
+                tint=palette.node_colours[node] if is_leaf else None,
                 bar=_bar(shares[node], palette.colours, widths[depth] - 2 * PADDING),
                 edge=edge,
                 branch=_clipped(branch),

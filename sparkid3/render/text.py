@@ -5,11 +5,10 @@ from functools import cache
 from sparkid3.core.tree.structure import LEAF, FlatTree
 from sparkid3.render.outline import depth_first, hidden_below, hidden_note, nodes_in_preview
 from sparkid3.render.wording import (
-    class_names,
-    condition_words,
-    confidences,
+    brief_words,
+    certainty_words,
     counted,
-    percent,
+    prediction_words,
     quoted,
     size_words,
 )
@@ -22,9 +21,9 @@ def preview_text(flat: FlatTree) -> str:
 
 
 def tree_text(flat: FlatTree, shown: int) -> str:
-    classes, hidden = class_names(flat), hidden_below(flat, shown)
-    rows, confidence = flat.counts.sum(axis=1).tolist(), confidences(flat).tolist()
-    words = cache(condition_words)
+    predicted, hidden = prediction_words(flat), hidden_below(flat, shown)
+    rows, certainty = flat.counts.sum(axis=1).tolist(), certainty_words(flat)
+    words = cache(brief_words)
 
     lines = [f"Tree for {quoted(flat.label.name)}: {size_words(flat)}"]
     for node in depth_first(flat, shown):
@@ -33,8 +32,8 @@ def tree_text(flat: FlatTree, shown: int) -> str:
         line = "|   " * (flat.depths[node] - 1)
         line += words(flat.condition(node)) if node else "every row"
         if flat.feature[node] == LEAF or node in hidden:
-            line += f" -> {classes[flat.prediction[node]]}"
-            line += f" ({counted(rows[node], 'row')}, {percent(confidence[node])})"
+            line += f" -> {predicted[node]}"
+            line += f" ({counted(rows[node], 'row')}, {certainty[node]})"
         if node in hidden:
             line += f" ... {counted(hidden[node], 'more node')}"
         lines.append(line)

@@ -13,7 +13,7 @@ from sparkid3.render.palette import Palette
 from sparkid3.render.reports import row_facts
 from sparkid3.render.templating import render
 from sparkid3.render.text import preview_text
-from sparkid3.render.wording import class_names, condition_words, confidences, percent
+from sparkid3.render.wording import certainty_words, condition_words, prediction_words
 
 
 def tree_report(flat: FlatTree, summary: TrainingSummary | None) -> str:
@@ -44,15 +44,15 @@ def _script_data(flat: FlatTree) -> dict[str, Any]:
     are_whole = not np.any(palette.counts % 1)
     return {
         "branch": indices(["All rows", *(words(flat.condition(node)) for node in nodes[1:])]),
-        "confidence": indices([percent(share) for share in confidences(flat).tolist()]),
+        "confidence": indices(certainty_words(flat)),
+        "predicted": indices(prediction_words(flat)),
         "verdict": indices([verdict(flat, node) for node in nodes]),
         "texts": list(texts),
         "childStarts": flat.child_starts.tolist(),
         "sizes": subtree_sizes(flat),
-        "prediction": flat.prediction.tolist(),
+        "rows": flat.counts.sum(axis=1).tolist(),
         "counts": (palette.counts.astype(np.int64) if are_whole else palette.counts).tolist(),
-        "classes": class_names(flat),
-        "classColours": palette.class_colours,
+        "nodeColours": indices(palette.node_colours),
         "legend": palette.names,
         "colours": palette.colours,
     }

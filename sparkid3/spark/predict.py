@@ -10,10 +10,13 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
+from pyspark.sql.pandas.types import from_arrow_type
 
+from sparkid3.core.data.schema import TIME_KINDS
 from sparkid3.core.errors import InputError
 from sparkid3.core.tree.predictor import Predictor
 from sparkid3.core.tree.structure import FlatTree
+from sparkid3.render.explanation import reasons_by_node
 from sparkid3.spark.arrow.blocks import in_blocks
 from sparkid3.spark.arrow.packed_strings import BATCH_CELLS, joined_sql, split_joined
 from sparkid3.spark.columns import column_named, stored_sql
@@ -21,25 +24,36 @@ from sparkid3.spark.conditions import literal
 from sparkid3.spark.input_encoder import InputEncoder, input_specs
 from sparkid3.spark.pandas_warning import without_pandas_warning
 
+_REASON = pa.struct({"column": pa.string(), "condition": pa.string(), "amount": pa.float64()})
+
 
 class BlockPredictor:
-    """Predicts inside a task. `specs` are the columns that it needs, and how to read them."""
+    """Predicts inside a task. `specs` are the columns that it needs, and how to read them.
 
-    def __init__(self, tree: FlatTree, frame: DataFrame) -> None:
+    `by_node` holds the outputs: `leaf`, the `class` index, and the probabilities `p0`, `p1`, ...;
+    for a regression tree also the mean, `label`, and the quantiles `q0`, `q1`, ...
+    """
+
+    def __init__(self, tree: FlatTree, frame: DataFrame, quantiles: Sequence[float] = ()) -> None:
         features = [tree.features[i] for i in tree.used]
-        self.specs, self.predictor = input_specs(frame, features), Predictor(tree)
-        self.predictor.column = np.searchsorted(tree.used, self.predictor.column)
+        self.specs, self.predictor = input_specs(frame, features), Predictor.over_used(tree)
+        zone = "UTC"
+        if any(feature.kind in TIME_KINDS for feature in features):
+            zone = frame.sparkSession.conf.get("spark.sql.session.timeZone") or zone
         self.encoders = [
-            InputEncoder(f, spec.kind) for f, spec in zip(features, self.specs, strict=True)
+            InputEncoder(f, spec.kind, zone) for f, spec in zip(features, self.specs, strict=True)
         ]
         self.by_node = {
             "leaf": np.arange(tree.n_nodes, dtype=np.int32),
             "class": tree.prediction.astype(np.int32),
             **{f"p{k}": shares.copy() for k, shares in enumerate(tree.probabilities.T)},
         }
+        if tree.numeric:
+            self.by_node["label"] = tree.numeric.means
+            self.by_node |= {f"q{i}": tree.numeric.quantile(q) for i, q in enumerate(quantiles)}
 
     def __call__(self, columns: Sequence[pa.ChunkedArray], rows: int) -> dict[str, np.ndarray]:
-        """Each row's `leaf`, `class` index, and class probabilities `p0`, `p1` and so on."""
+        """Each row's outputs."""
         codes = np.empty((len(columns), rows), np.int32)
         for encoder, column, out in zip(self.encoders, columns, codes, strict=True):
             out[:] = encoder(column)
@@ -50,13 +64,20 @@ class BlockPredictor:
 class Predictions:
     """A tree's outputs for each row of a DataFrame, as columns that `appended` can add to it."""
 
-    def __init__(self, frame: DataFrame, tree: FlatTree, with_reasons: bool = False) -> None:
-        self.frame, self.tree, self.predictor = frame, tree, BlockPredictor(tree, frame)
+    def __init__(
+        self,
+        frame: DataFrame,
+        tree: FlatTree,
+        with_reasons: bool = False,
+        quantiles: Sequence[float] = (),
+    ) -> None:
+        self.frame, self.tree, self.predictor = frame, tree, BlockPredictor(tree, frame, quantiles)
+        self._reasons = pa.array(reasons_by_node(tree), pa.list_(_REASON)) if with_reasons else None
         self._name = f"result_{uuid.uuid4().hex}"
 
     def __getitem__(self, output: str) -> Column:
-        """One of the predictor's outputs, or `label`: the prediction in the label's own type."""
-        if output != "label":
+        """One of the predictor's outputs, `reasons`, or `label`: the prediction in its own type."""
+        if output != "label" or self.tree.numeric:
             return F.col(self._name)[output]
         kind = self.tree.label.kind
         labels = F.array(*(literal(label, kind) for label in self.tree.classes))
@@ -69,7 +90,7 @@ class Predictions:
         return self._with_result().select("*", *added).drop(self._name)
 
     def _with_result(self) -> DataFrame:
-        predictor, specs = self.predictor, self.predictor.specs
+        predictor, specs, reasons = self.predictor, self.predictor.specs, self._reasons
         # Users' names never enter SQL text, so the inputs first get names of ours.
         inputs = {
             f"c{i}_{self._name}": column_named(self.frame, spec.name)
@@ -90,6 +111,8 @@ class Predictions:
                 found = [*(pa.chunked_array([text]) for text in split), *table.columns[1:]]
                 columns = dict(zip(strings + others, found, strict=True))
                 outputs = predictor([columns[i] for i in range(len(specs))], len(table))
+                if reasons is not None:
+                    outputs["reasons"] = reasons.take(outputs["leaf"])
                 yield pa.StructArray.from_arrays(list(outputs.values()), list(outputs))
 
         # Spark reads the kind of UDF from these, and cannot resolve annotations that are text.
@@ -100,6 +123,8 @@ class Predictions:
         schema = T.StructType()
         for name, values in predictor.by_node.items():
             schema.add(name, T.DoubleType() if values.dtype.kind == "f" else T.IntegerType())
+        if reasons is not None:
+            schema.add("reasons", from_arrow_type(reasons.type))
         cell = f"strings_{self._name}"
         with without_pandas_warning():
             udf = F.arrow_udf(predict, schema)  # type: ignore[call-overload]

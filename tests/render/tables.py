@@ -8,8 +8,7 @@ def spark_frame(spark, table):
     from pyspark.sql.pandas.types import from_arrow_schema
 
     schema = from_arrow_schema(table.schema, prefer_timestamp_ntz=True)
-    has_to_arrow = hasattr(spark.range(0), "toArrow")
-    return spark.createDataFrame(table if has_to_arrow else table.to_pylist(), schema)
+    return spark.createDataFrame(table, schema)
 
 
 def disturbed(table, rows):

@@ -62,4 +62,4 @@ def test_the_largest_classes_get_colours_and_the_rest_share_one():
     palette = Palette.of(flat)
     assert palette.names == [*map(str, range(4, 12)), "4 other classes"]
     assert palette.counts.tolist() == [[*range(5, 13), 10]]
-    assert palette.class_colours[:4] == [OTHER] * 4
+    assert palette.colours[-1] == OTHER and palette.node_colours == [palette.colours[-2]]

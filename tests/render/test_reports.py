@@ -18,8 +18,8 @@ from sparkid3.core.results import (
     Redundancy,
     Selection,
     Step,
-    TrainingSummary,
 )
+from sparkid3.core.tree.summary import TrainingSummary
 from sparkid3.render.reports import ranking_report, selection_report
 
 NAME = '"><script>alert(1)</script>\x1b{{ 7 * 7 }}列'

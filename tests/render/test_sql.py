@@ -1,60 +1,24 @@
 import math
-import sqlite3
-from datetime import date, datetime
+from datetime import date
+from functools import partial
 
-import duckdb
 import pyarrow as pa
 import pytest
 from render import trees
-from render.tables import disturbed, spark_frame
+from render.engines import in_duckdb, in_spark, in_sqlite
+from render.random_trees import ARROW_TYPES
+from render.tables import disturbed
 from support.fitting import fit_arrays, read_reference
 
 from sparkid3.core.errors import InputError
 from sparkid3.tree import Tree
-
-ARROW_TYPES = {
-    "integer": pa.int64(),
-    "double": pa.float64(),
-    "float": pa.float32(),
-    "date": pa.date32(),
-    "timestamp": pa.timestamp("us", "UTC"),
-    "timestamp_ntz": pa.timestamp("us"),
-}
-
-
-def in_duckdb(expression, table):
-    with duckdb.connect() as database:
-        database.register("t", table)
-        return [row[0] for row in database.execute(f"SELECT {expression} FROM t").fetchall()]
-
-
-def in_sqlite(expression, table):
-    def stored(value):
-        if isinstance(value, datetime):
-            return str(value.replace(tzinfo=None))
-        return str(value) if isinstance(value, date) else value
-
-    database = sqlite3.connect(":memory:")
-    names = ", ".join('"' + name.replace('"', '""') + '"' for name in table.column_names)
-    database.execute(f"CREATE TABLE t ({names})")
-    database.executemany(
-        f"INSERT INTO t VALUES ({', '.join('?' * table.num_columns)})",
-        [[stored(value) for value in row.values()] for row in table.to_pylist()],
-    )
-    # The subquery uses up some of the parser's stack, as a user's query would.
-    rows = database.execute(f"SELECT * FROM (SELECT {expression} FROM t)").fetchall()
-    database.close()
-    return [row[0] for row in rows]
 
 
 @pytest.fixture(params=["spark", "duckdb", "sqlite"])
 def by_sql(request):
     """Runs a tree's SQL over an Arrow table."""
     if request.param == "spark":
-        spark = request.getfixturevalue("spark")
-
-        def run(expression, table):
-            return [row[0] for row in spark_frame(spark, table).selectExpr(expression).collect()]
+        run = partial(in_spark, request.getfixturevalue("spark"))
     else:
         run = {"duckdb": in_duckdb, "sqlite": in_sqlite}[request.param]
     return lambda tree, table: run(tree.to_sql(request.param), table)

@@ -26,7 +26,7 @@ def test_a_rule_combines_the_conditions_on_one_column():
     rules = trees.mixed_tree().to_rules().split("\n")
     assert len(rules) == 7
     assert rules[5] == (
-        "IF plan in {7, 1152921504606846977} AND 1969-12-31 < signup <= 2026-03-01 or missing "
+        "IF plan in {7, 1152921504606846977} AND (1969-12-31 < signup <= 2026-03-01 or missing) "
         "THEN y = no (support 4 rows, 19.5%; confidence 100%)"
     )
 
@@ -85,3 +85,37 @@ def test_printing_cuts_deep_and_wide_trees_short_but_to_text_does_not():
 def test_a_share_is_never_rounded_to_none_or_all():
     shares = [0, 1e-6, 0.5, 0.99999, 1]
     assert [percent(share) for share in shares] == ["0%", "<0.1%", "50%", ">99.9%", "100%"]
+
+
+def test_bands_and_other_values_are_named_and_merged():
+    tree = trees.banded_tree()
+    assert tree.root.thresholds == [25, 40]
+    assert tree.to_text().split("\n")[1:5] == [
+        "age <= 25 -> no (100 rows, 90%)",
+        "25 < age <= 40 or missing",
+        "|   city in {Oslo, Rome} -> yes (100 rows, 90%)",
+        "|   city not in {Oslo, Rome} or missing",
+    ]
+    assert tree.node(7).takes_others
+    assert tree.node(7).rule == (
+        "(25 < age <= 40 or missing) and (city not in {Oslo, Rome, Turin} or missing)"
+    )
+    assert tree.node(6).rule == "(25 < age <= 40 or missing) and city = Turin"
+    assert tree.node(7).explain().verdict.endswith("did not pay their charges.")
+
+
+def test_a_long_list_is_cut_short_for_reading_and_whole_in_rules():
+    code = trees.column("code", "integer", range(100))
+    split = trees.Split(code, [(list(range(1, 101)), [1, 0]), ([], [0, 1])], others=1)
+    tree = trees.build(trees.YES_NO, split)
+    assert "code not in {0, 1, 2, 3, 4, 5, ... 94 more} ->" in tree.to_text()
+    assert "98, 99} THEN" in tree.to_rules()
+
+
+def test_a_regression_tree_shows_means_and_deviations():
+    tree = trees.as_regression(trees.banded_tree())
+    assert "age <= 25 -> 100 (100 rows, sd 150)" in tree.to_text()
+    assert "IF age > 40 THEN price = 167 (support 120 rows, 30%; sd 150)" in tree.to_rules()
+    assert "120 rows: mean 167, sd 150." in str(tree.node(3).explain())
+    assert all("120 rows, sd 150" in picture for picture in (tree.to_dot(), tree.to_svg()))
+    assert (tree.predict({"age": 20}), tree.classes, tree.root.counts) == (100.0, [], {})

@@ -1,14 +1,14 @@
 """Trees written out node by node, so that tests control their exact shape."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 
 import numpy as np
 
 from sparkid3.core.arrays import Ragged
 from sparkid3.core.data.schema import Feature, stored_dtype, stored_value
-from sparkid3.core.tree.structure import LEAF, WEIGHED, FlatTree, Reason, upper_codes
+from sparkid3.core.tree.structure import LEAF, WEIGHED, FlatTree, NumericLeaves, Reason
 from sparkid3.tree import Tree
 
 AWKWARD_TEXTS = [
@@ -28,12 +28,15 @@ def column(name, kind, values, ordered=False, **options):
 class Split:
     feature: Feature
     branches: list  # (codes, a Split or a leaf's class counts)
-    cut: int = 0
+    uppers: tuple = ()  # the top code of each band
+    others: int | None = None  # the branch that takes the values that none lists
 
 
 def threshold(feature, cut, low, high, missing=None):
     codes = [[0] if missing == side else [] for side in ("low", "high")]
-    return Split(feature, list(zip(codes, (low, high), strict=True)), cut)
+    last = len(feature.values)
+    uppers = cut, last if cut < last else 0
+    return Split(feature, list(zip(codes, (low, high), strict=True)), uppers)
 
 
 def build(label, root):
@@ -51,16 +54,17 @@ def build(label, root):
             counts[index] = specs[index]
         if index:
             counts[parents[index]] += counts[index]
-    feature, cut = np.full(len(nodes), LEAF), np.zeros(len(nodes), int)
+    feature = np.full(len(nodes), LEAF)
     feature[is_split] = [features.index(split.feature) for split in splits]
-    cut[is_split] = [split.cut for split in splits]
+    upper = [top for split in splits for top in split.uppers or [0] * len(split.branches)]
+    others = [i == split.others for split in splits for i in range(len(split.branches))]
     weighed = np.array([(index, 0.3, 0.1) for index in feature[is_split]], WEIGHED)
     flat = FlatTree(
         features=tuple(features),
         parent=np.array(parents),
         feature=feature,
-        upper=upper_codes(features, np.array(parents), feature, cut),
-        takes_others=np.zeros(len(nodes), bool),
+        upper=np.array([0, *upper]),
+        takes_others=np.array([False, *others]),
         charge=np.zeros(len(nodes)),
         positive=len(label.values) - 1,
         codes=Ragged.of(np.array([len(c) for c in codes]), np.concatenate(codes).astype(int)),
@@ -163,3 +167,32 @@ def staircase(kind, missing):
     tree = build(column("y", "integer", range(n)), node)
     tree.flat.prediction[0] = 0 if missing else n - 1
     return tree
+
+
+def banded_tree():
+    """Three bands of `age`, then a branch for other values of `city`; shrunk probabilities."""
+    age = column("age", "integer", [25, 40, 99], ordered=True)
+    city = column("city", "string", ["Oslo", "Rome", "Turin"])
+    inner = Split(city, [([3], [5, 15]), ([0], [45, 15])], others=1)
+    by_city = Split(city, [([1, 2], [10, 90]), ([0], inner)], others=1)
+    root = Split(age, [([], [90, 10]), ([0], by_city), ([], [100, 20])], uppers=(1, 2, 3))
+    return shrunk(build(YES_NO, root))
+
+
+def shrunk(tree):
+    counts = tree.flat.counts + 1
+    shares = (counts / counts.sum(axis=1, keepdims=True)).astype(np.float32).astype(float)
+    reason = np.where(tree.flat.feature == LEAF, Reason.PRUNED, Reason.PAYS_CHARGE)
+    return Tree(replace(tree.flat, estimates=shares, reason=reason))
+
+
+def as_regression(tree):
+    """The same splits, for a label that is 1,000 times the share of the last class."""
+    flat = tree.flat
+    rows = flat.counts.sum(axis=1, keepdims=True)
+    means = 1000 * flat.counts[:, -1] / rows[:, 0]
+    quantiles = means[:, None] + [-300, 0, 300]
+    numeric = NumericLeaves(means, np.full(len(means), 150.0), np.array([0, 0.5, 1]), quantiles)
+    label, nothing = column("price", "double", [0.0]), np.zeros_like(flat.prediction)
+    changes = {"counts": rows, "class_weights": np.ones(1), "estimates": None, "positive": None}
+    return Tree(replace(flat, label=label, numeric=numeric, prediction=nothing, **changes))

@@ -3,15 +3,27 @@
 from __future__ import annotations
 
 import re
+import sys
+from bisect import bisect_left
+from collections.abc import Hashable
 from contextlib import suppress
-from datetime import date, datetime
+from dataclasses import replace
+from datetime import date, datetime, tzinfo
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from sparkid3.core.data.schema import MISSING, TIME_KINDS, Feature, stored_value
+from sparkid3.core.data.schema import MISSING, NUMBER_KINDS, TIME_KINDS, Feature, Kind
+from sparkid3.core.data.time_zones import (
+    needs_zone,
+    session_zone_name,
+    stored_time,
+    stored_times,
+    time_kind,
+    zone_named,
+)
 from sparkid3.core.errors import InputError
 
 _GRID = 1 << 15
@@ -31,12 +43,24 @@ def typed_meaning(text: str) -> Any:
     return text
 
 
-class Matcher:
-    """Codes for one feature. An unseen category gets `feature.width`, which has no branch."""
+def is_missing(value: Any) -> bool:
+    """Whether this is None, NaN, or pandas' NaT or NA."""
+    return (
+        value is None or value is getattr(sys.modules.get("pandas"), "NA", None) or value != value
+    )
 
-    def __init__(self, feature: Feature) -> None:
-        self.feature = feature
-        self._exact = {value: code for code, value in enumerate(feature.values.tolist(), start=1)}
+
+class Matcher:
+    """The rule that gives a feature's code for any value, in a row, in pandas and in Spark.
+
+    An unseen category gets `feature.width`. A time without a zone is read in `time_zone`, or else
+    in that of the running Spark session, or else in the machine's.
+    """
+
+    def __init__(self, feature: Feature, time_zone: str | None = None) -> None:
+        self.feature, self.time_zone = feature, time_zone
+        self._values = feature.values.tolist()
+        self._exact = {value: code for code, value in enumerate(self._values, start=1)}
 
     @cached_property
     def by_meaning(self) -> dict[Any, int]:
@@ -44,29 +68,86 @@ class Matcher:
         meanings = ((typed_meaning(text), code) for text, code in reversed(self._exact.items()))
         return {meaning: code for meaning, code in meanings if not isinstance(meaning, str)}
 
+    def check_column(self, kind: Kind | None, name: str, type_name: str) -> None:
+        """Refuse a whole column whose type cannot hold this feature's values."""
+        if kind is None or not self._accepts(kind):
+            raise InputError(
+                f"The column {name!r} has the type {type_name}, but the model was trained on "
+                f"{self.feature.kind} values. Cast it, or train again."
+            )
+
+    def _accepts(self, kind: Kind) -> bool:
+        feature = self.feature
+        both = {kind, feature.kind}
+        if len(both) == 1 or both <= set(NUMBER_KINDS) or both <= set(TIME_KINDS):
+            return True
+        if kind == "string":
+            return feature.kind in TIME_KINDS or not feature.ordered
+        if feature.kind != "string":
+            return both <= {"boolean", "integer", "double"}
+        spelt: type | tuple = (
+            bool if kind == "boolean" else date if kind in TIME_KINDS else (int, float)
+        )
+        return any(isinstance(meaning, spelt) for meaning in self.by_meaning)
+
     def code(self, value: Any) -> int:
         feature = self.feature
-        if value is None or value != value:
+        if not isinstance(value, Hashable):
+            raise self._refusal(value)
+        if is_missing(value):
             return MISSING
+        if isinstance(value, np.float32) and feature.ordered and feature.kind == "double":
+            return int(self.bins(np.array([value], np.float64), "float")[0])
         if isinstance(value, np.generic):
-            value = value.item()
+            value = (value.astype("M8[us]") if value.dtype.kind == "M" else value).item()
         if isinstance(value, Decimal):
             value = int(value) if feature.kind == "integer" and value % 1 == 0 else float(value)
         if feature.kind == "string":
             if not isinstance(value, str):
                 return self.by_meaning.get(value, feature.width)
             return self._exact.get(value) or feature.folded_codes.get(value.lower(), feature.width)
-        meaning = typed_meaning(value) if isinstance(value, str) else value
+        meaning = typed_meaning(value.strip()) if isinstance(value, str) else value
         if not isinstance(meaning, date if feature.kind in TIME_KINDS else int | float):
-            if not feature.ordered:
-                return feature.width
-            raise InputError(f"{feature.name!r} holds {feature.kind} values, but got {value!r}.")
-        stored: Any = stored_value(feature.kind, meaning) if feature.kind in TIME_KINDS else meaning
+            if feature.kind in TIME_KINDS and meaning == "":
+                return MISSING
+            if feature.ordered:
+                raise self._refusal(value)
+            return feature.width
+        stored: Any = meaning
+        if isinstance(meaning, date):
+            stored = stored_time(meaning, feature.kind, self._zone(time_kind(meaning)))
         if feature.ordered:
-            return int(bin_codes(feature, np.array([stored]))[0])
+            return bisect_left(self._values, stored, hi=max(len(self._values) - 1, 0)) + 1
         if feature.kind == "float":
             stored = float(np.float32(stored))
         return self._exact.get(stored, feature.width)
+
+    def bins(self, numbers: np.ndarray, kind: Kind) -> np.ndarray:
+        """`code` for an ordered feature's values in the stored form of `kind`, if not missing."""
+        feature = self.feature
+        if kind in TIME_KINDS:
+            numbers = stored_times(numbers, kind, feature.kind, self._zone(kind))
+        elif kind == "float" and feature.kind == "double":
+            # The float32 0.1 lies above the double 0.1, and must still pass `<= 0.1`.
+            with np.errstate(over="ignore"):
+                feature = replace(feature, values=feature.values.astype(np.float32).astype(float))
+        return bin_codes(feature, numbers)
+
+    def _zone(self, given: Kind) -> tzinfo | None:
+        return self._named_zone if needs_zone(given, self.feature.kind) else None
+
+    @cached_property
+    def _named_zone(self) -> tzinfo | None:
+        name = self.time_zone or session_zone_name()
+        return zone_named(name) if name else None
+
+    def _refusal(self, value: Any) -> InputError:
+        feature = self.feature
+        form = "a time, or ISO text such as 2026-03-01" if feature.kind in TIME_KINDS else "one"
+        return InputError(
+            f"{feature.name!r} holds {feature.kind} values, but got {value!r}. Give {form}, or "
+            "None if it is missing."
+        )
 
 
 def bin_codes(feature: Feature, numbers: np.ndarray) -> np.ndarray:

@@ -24,6 +24,12 @@ class Condition:
     above: int | None = None
     at_most: int | None = None
 
+    @property
+    def narrows(self) -> bool:
+        """Whether any value fails it."""
+        takes_any = self.codes is None or (self.excluded and not self.codes)
+        return not (self.missing and takes_any and self.above is None and self.at_most is None)
+
     def narrowed(self, later: Condition) -> Condition:
         """This condition and a `later` one, further down a path, on the same column."""
         missing = self.missing and later.missing
@@ -33,12 +39,10 @@ class Condition:
             return replace(self, missing=missing, codes=tuple(sorted(codes)))
         if later.codes is not None:
             return replace(later, missing=missing)
-        return Condition(
-            self.feature,
-            missing,
-            above=self.above if later.above is None else later.above,
-            at_most=self.at_most if later.at_most is None else later.at_most,
-        )
+        aboves = [code for code in (self.above, later.above) if code is not None]
+        at_mosts = [code for code in (self.at_most, later.at_most) if code is not None]
+        above, at_most = max(aboves, default=None), min(at_mosts, default=None)
+        return Condition(self.feature, missing, above=above, at_most=at_most)
 
 
 def combine(path: Iterable[Condition]) -> list[Condition]:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from sparkid3.core.data.matching import Matcher
-from sparkid3.core.data.schema import Feature
-from sparkid3.core.errors import find_column
+from sparkid3.core.data.matching import Matcher, is_missing
+from sparkid3.core.data.schema import TIME_KINDS, Feature
+from sparkid3.core.errors import InputError, find_column
 from sparkid3.core.tree.structure import LEAF, Branches
 
 _MAX_TABLE = 1 << 24
@@ -49,6 +49,13 @@ class Predictor:
         self.keys, first = np.unique(keys, return_index=True)
         self.targets = targets[first]
         self._table: np.ndarray | None = None
+
+    @classmethod
+    def over_used(cls, tree: Branches) -> Predictor:
+        """A predictor for codes that have a column only for each of `tree.used`."""
+        predictor = cls(tree)
+        predictor.column = np.searchsorted(tree.used, predictor.column)
+        return predictor
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_table": None}
@@ -95,22 +102,46 @@ def _predictor(tree: Branches) -> Predictor:
     return Predictor(tree)
 
 
-def node_of(tree: Branches, row: Mapping[str, Any]) -> int:
-    """The node at which one row stops. An absent key is a missing value."""
+def node_of(tree: Branches, row: Mapping[str, Any], time_zone: str | None = None) -> int:
+    """The node at which one row stops. The row needs a key for each column on its path."""
     predictor, node = _predictor(tree), 0
     while tree.feature[node] != LEAF:
         feature = tree.features[tree.feature[node]]
-        code = _matcher(feature).code(_look_up(row, feature.name, tree))
+        # The session's zone can change between calls, so the matcher of a time is not kept.
+        matcher = Matcher(feature, time_zone) if feature.kind in TIME_KINDS else _matcher(feature)
+        key, path = locate(feature, row, "key")
+        code = matcher.code(nested_value(row[key], path, feature))
         if (below := int(predictor._step(np.array([node]), np.array([code]))[0])) == node:
             break
         node = below
     return node
 
 
-def _look_up(row: Mapping[str, Any], name: str, tree: Branches) -> Any:
-    if name in row:
-        return row[name]
-    known = {feature.name for feature in tree.features}
-    # An unknown key beside an absent one is most likely a misspelling of it.
-    unknown = [key for key in row if key not in known and key[:1].lower() == name[:1].lower()]
-    return row[find_column(name, unknown, "key")] if unknown else None
+def locate(feature: Feature, keys: Collection[Any], role: str) -> tuple[Any, Sequence[str | int]]:
+    """The key that holds a feature, and the path to it within that key's value."""
+    if feature.name in keys:
+        return feature.name, ()
+    by_text = {str(key): key for key in keys}
+    path: Sequence[str | int] = getattr(feature, "path", ())
+    lowered = {text.lower() for text in by_text}
+    is_nested = path and feature.name.lower() not in lowered and str(path[0]).lower() in lowered
+    name, inner = (str(path[0]), path[1:]) if is_nested else (feature.name, ())
+    try:
+        return by_text[find_column(name, list(map(str, keys)) or ["(none)"], role)], inner
+    except InputError as error:
+        raise InputError(f"{error} The tree needs it; a missing value is None.") from None
+
+
+def nested_value(value: Any, path: Sequence[str | int], feature: Feature) -> Any:
+    """What lies at `path` within dicts, rows, lists and vectors. Past a list's end it is None."""
+    for step in path:
+        if not hasattr(value, "__len__") and is_missing(value):
+            return None
+        if isinstance(value, str) or not hasattr(value, "__getitem__"):
+            raise InputError(f"{feature.name!r} cannot be found in {value!r}. Give it as a key.")
+        if isinstance(step, int):
+            value = value[step] if step < len(value) else None
+        else:
+            fields = value.asDict() if hasattr(value, "asDict") else value
+            value = fields[step if step in fields else find_column(step, list(fields), "field")]
+    return value

@@ -24,10 +24,10 @@ function addLine(parent, tag, node) {
   const branch = add(line, "span", "branch", tree.texts[tree.branch[node]]);
   if (childCount(node)) add(branch, "small", "", `${number(tree.sizes[node] - 1)} nodes below`);
   const outcome = add(line, "span", "outcome");
-  add(outcome, "i", "swatch").style.background = tree.classColours[tree.prediction[node]];
-  outcome.append(tree.classes[tree.prediction[node]]);
+  add(outcome, "i", "swatch").style.background = tree.texts[tree.nodeColours[node]];
+  outcome.append(tree.texts[tree.predicted[node]]);
   add(line, "span", "number", tree.texts[tree.confidence[node]]);
-  add(line, "span", "number", number(rows));
+  add(line, "span", "number", number(tree.rows[node]));
   const bar = add(line, "span", "bar");
   counts.forEach((count, k) => {
     Object.assign(add(bar, "i", "").style, { flex: count / rows, background: tree.colours[k] });
