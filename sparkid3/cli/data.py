@@ -14,7 +14,8 @@ from sparkid3.cli.settings import Settings
 from sparkid3.core.data.schema import Feature
 from sparkid3.core.errors import InputError
 from sparkid3.io.documents import exists
-from sparkid3.io.options import ReadOptions, format_of
+from sparkid3.io.options import LISTED_FORMATS, ReadOptions, format_of
+from sparkid3.io.read.remembered import as_trained
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from sparkid3.io.tables import Table
 
 _COLUMN_LISTS = [flag for flag in SELECTOR if flag.kind is COLUMNS]
-_SINGLE_COLUMNS = ("label", "weight_col", "group_col", "time_col")
+_SINGLE_COLUMNS = ("label", "weight_col", "count_col", "group_col", "time_col")
 
 
 def check_data(job: Job) -> None:
@@ -34,7 +35,7 @@ def check_data(job: Job) -> None:
     elif not 0 < settings.sample <= 1:
         raise InputError(f"--sample is {settings.sample}; use a share above 0 and at most 1.")
     is_plain_path = ("/" in path or format_of(path)) and not re.search(r"[*?[{]", path)
-    is_local = settings.format != "table" and job.spark_for(path) is None
+    is_local = settings.format in LISTED_FORMATS and job.spark_for(path) is None
     if is_plain_path and is_local and not exists(None, path):
         raise InputError(f"There is no file or directory {path}. Check the path.")
 
@@ -57,6 +58,7 @@ def _learning_options(given: dict[str, Any]) -> ReadOptions:
     kept = {name.lower() for name in needed}
     return ReadOptions(
         **settings.among(READING),
+        label_col=settings.label,
         text_cols=settings.categorical_cols or (),
         only_cols=features and [*features, *(settings.include_cols or ()), *needed],
         skip_cols=[name for name in settings.exclude_cols or () if name.lower() not in kept],
@@ -64,14 +66,13 @@ def _learning_options(given: dict[str, Any]) -> ReadOptions:
 
 
 def open_to_apply(job: Job, features: Sequence[Feature], keep_text: bool = False) -> Table:
-    """Text is typed as the model needs it. The model itself matches other spellings."""
+    """Text is typed as in training. The model itself matches other letter case."""
     options = ReadOptions(
         **{"letter_case": "keep", **job.settings.among(READING)},
         only_cols=[*(feature.name for feature in features), *_needed(job.settings)],
-        text_cols=[feature.name for feature in features if feature.kind == "string"],
         keep_text=keep_text,
     )
-    return _open(job, options)
+    return _open(job, as_trained(options, features, job.reading))
 
 
 def _needed(settings: Settings) -> list[str]:
@@ -99,11 +100,11 @@ def _open(job: Job, options: ReadOptions) -> Table:
     with job.record.timed("open"):
         table = open_table(spark, settings.data, options)
     for note in table.notes:
-        log.info(note)
+        log.info(str(note))
     job.record.facts["input"] = {
         "path": settings.data,
         "columns": len(table.frame.columns) - len(table.originals),
-        "notes": table.notes,
+        "notes": [note.text for note in table.notes],
     }
     # Only the very frame that was opened is read by the direct route.
     if settings.where is not None:

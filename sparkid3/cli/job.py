@@ -12,6 +12,7 @@ from sparkid3.cli.settings import Settings
 from sparkid3.core.errors import InputError
 from sparkid3.io.documents import check_writable, is_input, write_text
 from sparkid3.io.filesystems import files_at, is_remote, path_text
+from sparkid3.spark.connect import setting
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -31,6 +32,7 @@ class Job:
         self.name, self.settings = name, settings
         self.record = Record(name, settings)
         self.overwrite = bool(settings.overwrite)
+        self.reading: dict[str, str] = {}  # how the loaded model's training text was read
         self._record_path: str | None = settings.record
         self._claimed: list[str] = []
         self._resources = ExitStack()
@@ -40,6 +42,10 @@ class Job:
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: object) -> None:
         with self._resources:
+            if error and "spark" in vars(self):
+                from sparkid3.spark.executor_versions import blame_older_libraries
+
+                blame_older_libraries(self.spark, error)
             if self._record_path and (error is None or isinstance(error, CheckFailed)):
                 text = json_text(self.record.content(f"stopped: {error}" if error else "done"))
                 write_text(self.spark_for(self._record_path), self._record_path, text, True)
@@ -52,9 +58,9 @@ class Job:
             spark = self._resources.enter_context(session)
         self.record.facts["spark"] = {
             "version": spark.version,
-            "master": spark.conf.get("spark.master", None),
-            "application": spark.conf.get("spark.app.id", None),
-            "shuffle_partitions": spark.conf.get("spark.sql.shuffle.partitions"),
+            "master": setting(spark, "spark.master"),
+            "application": setting(spark, "spark.app.id"),
+            "shuffle_partitions": setting(spark, "spark.sql.shuffle.partitions"),
         }
         return spark
 

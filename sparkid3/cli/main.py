@@ -1,5 +1,6 @@
 """The entry point: runs one command, and turns how it ended into an exit code."""
 
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -38,9 +39,10 @@ def _explained(error: Exception) -> tuple[int, str]:
         return CHECK_FAILED, f"{error} Nothing was published."
     if isinstance(error, InputError):
         return BAD_INPUT, str(error)
+    # Some faults show only as Spark reads: a damaged file, or a cast in --where (class 22).
+    signs = r"\[FAILED_READ_FILE.*|\[[A-Z_.]+\] .*SQLSTATE: 22.*|(?<=InputError: ).*"
+    if found := re.search(signs, str(error)):
+        return BAD_INPUT, found[0]
     cause = getattr(error, "java_exception", error)
     message = str(cause).strip().partition("\n")[0] or type(error).__name__
-    # Spark finds some faults only as it reads: a damaged file, or a cast in --where (class 22).
-    if "FAILED_READ_FILE" in message or "SQLSTATE: 22" in message:
-        return BAD_INPUT, message
     return FAILURE, f"{message} (--verbose shows more.)"

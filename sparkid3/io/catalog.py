@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import re
 import uuid
+from contextlib import suppress
 
 from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, DataFrameWriterV2, SparkSession
 
 from sparkid3.core.errors import InputError
 from sparkid3.io.documents import already_exists, is_input
+from sparkid3.io.read.spark_sources import SPARK_ERRORS
 
-_NAME = re.compile(r"((?:(?:\w+|`[^`]+`)\.){0,2})(\w+|`[^`]+`)", re.ASCII)
+_PART = re.compile(r"\w+|`[^`]+`", re.ASCII)
+_NAME = re.compile(rf"((?:(?:{_PART.pattern})\.){{0,2}})({_PART.pattern})", re.ASCII)
+_TRANSACTIONAL = ("delta", "iceberg")  # these replace a table in one step, and keep its history
 _MARKER = "sparkid3.output"
 
 
@@ -47,22 +51,59 @@ def check_writable(spark: SparkSession, name: str, overwrite: bool, inputs: list
 
 
 def replace_table(frame: DataFrame, name: str) -> None:
-    """Spark's own overwrite drops a table before it has the new rows, so rename a draft instead."""
+    """Spark's own overwrite drops a table before it has the new rows, so write a draft first."""
     spark = frame.sparkSession
-    draft, earlier = (
-        f"{_namespace(name)}sparkid3_{role}_{uuid.uuid4().hex}" for role in ("draft", "earlier")
-    )
+    if not has_table(spark, name):
+        _writer(frame, name).create()
+    elif (provider := _provider(spark, name)) in _TRANSACTIONAL:
+        _writer(frame, name).using(provider).replace()
+    else:
+        draft = _spare_name(name, "draft")
+        _writer(frame, draft).create()
+        try:
+            _swap(spark, draft, name)
+        except SPARK_ERRORS:
+            _copy(spark, draft, name)  # some catalogs, such as AWS Glue, cannot rename
+
+
+def _writer(frame: DataFrame, name: str) -> DataFrameWriterV2:
+    return frame.writeTo(name).tableProperty(_MARKER, "true")
+
+
+def _provider(spark: SparkSession, name: str) -> str:
+    facts = spark.sql(f"DESCRIBE TABLE EXTENDED {name}").collect()
+    return next((str(row[1]).lower() for row in reversed(facts) if row[0] == "Provider"), "")
+
+
+def _swap(spark: SparkSession, draft: str, name: str) -> None:
+    earlier = _spare_name(name, "earlier")
+    _rename(spark, name, earlier)
     try:
-        frame.write.saveAsTable(draft)
-        spark.sql(f"ALTER TABLE {draft} SET TBLPROPERTIES ('{_MARKER}' = 'true')")
-        if has_table(spark, name):
-            spark.sql(f"ALTER TABLE {name} RENAME TO {earlier}")
-        spark.sql(f"ALTER TABLE {draft} RENAME TO {name}")
+        _rename(spark, draft, name)
     finally:
-        if has_table(spark, earlier) and not has_table(spark, name):
-            spark.sql(f"ALTER TABLE {earlier} RENAME TO {name}")
-        spark.sql(f"DROP TABLE IF EXISTS {draft}")
-    spark.sql(f"DROP TABLE IF EXISTS {earlier}")
+        if not has_table(spark, name):
+            _rename(spark, earlier, name)
+    with suppress(*SPARK_ERRORS):  # the new rows are in place
+        spark.sql(f"DROP TABLE {earlier}")
+
+
+def _copy(spark: SparkSession, draft: str, name: str) -> None:
+    """Until the copy is whole, the draft keeps the new rows."""
+    try:
+        spark.sql(f"DROP TABLE IF EXISTS {name}")
+        _writer(spark.table(draft), name).create()
+    except SPARK_ERRORS as error:
+        raise RuntimeError(f"{name} could not be replaced. The new rows are in {draft}.") from error
+    spark.sql(f"DROP TABLE {draft}")
+
+
+def _rename(spark: SparkSession, old: str, new: str) -> None:
+    # A table stays in its catalog, which the new name may therefore not repeat.
+    spark.sql(f"ALTER TABLE {old} RENAME TO {'.'.join(_PART.findall(new)[-2:])}")
+
+
+def _spare_name(name: str, role: str) -> str:
+    return f"{_namespace(name)}sparkid3_{role}_{uuid.uuid4().hex}"
 
 
 def _namespace(name: str) -> str:

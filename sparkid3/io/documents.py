@@ -70,6 +70,7 @@ def publish(files: Files, path: str, content: bytes, then: Sequence[str] = ()) -
     draft = draft_of(path)
     try:
         files.write(draft, content, then)
+        files.copy_access(path, draft)
         files.move(draft, path)
     finally:
         files.delete(draft)

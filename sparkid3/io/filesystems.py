@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -60,6 +60,13 @@ class LocalFiles:
         # Hadoop would check the new file against the checksum that it kept of the old one.
         self.delete(sibling(target, ".{}.crc"))
 
+    def copy_access(self, source: str, target: str) -> None:
+        """Give `target` the group and the permissions of `source`, if that exists."""
+        if self.exists(source):
+            with suppress(PermissionError, AttributeError):  # not our group, or no groups here
+                os.chown(local_path(target), -1, os.stat(local_path(source)).st_gid)
+            shutil.copymode(local_path(source), local_path(target))
+
     def delete(self, path: str) -> None:
         if self.is_directory(path):
             shutil.rmtree(local_path(path))
@@ -87,6 +94,9 @@ class HadoopFiles:
     def exists(self, path: str) -> bool:
         return self._system.exists(self._path(path))
 
+    def matches(self, pattern: str) -> bool:
+        return bool(self._system.globStatus(self._path(pattern)))
+
     def is_directory(self, path: str) -> bool:
         return self._system.isDirectory(self._path(path))
 
@@ -97,6 +107,8 @@ class HadoopFiles:
         return sorted(entry.getPath().getName() for entry in entries)
 
     def read(self, path: str) -> bytes:
+        if not self.exists(path):
+            raise FileNotFoundError(path)
         with closing(self._system.open(self._path(path))) as stream:
             return bytes(self._streams.toByteArray(stream))
 
@@ -119,6 +131,11 @@ class HadoopFiles:
         elif not self._system.rename(old, new):
             raise OSError(f"Could not rename {source} to {target}.")
 
+    def copy_access(self, source: str, target: str) -> None:
+        if self.exists(source):
+            permission = self._system.getFileStatus(self._path(source)).getPermission()
+            self._system.setPermission(self._path(target), permission)
+
     def delete(self, path: str) -> None:
         self._system.delete(self._path(path), True)
 
@@ -133,7 +150,8 @@ def has_gateway(spark: SparkSession | None) -> bool:
 def files_at(spark: SparkSession | None, path: str) -> Files:
     """The filesystem that holds `path`. Without a JVM, only this machine's can be reached."""
     if has_gateway(spark):
-        hadoop = HadoopFiles(spark, path)
+        # Hadoop would take what comes before a colon in a file's name for a scheme.
+        hadoop = HadoopFiles(spark, path if is_remote(path) or path.startswith("file:") else "/")
         return LocalFiles() if hadoop.is_local() else hadoop
     if is_remote(path):
         raise InputError(
@@ -163,6 +181,11 @@ def sibling(path: str, pattern: str) -> str:
 def literal(path: str) -> str:
     """`path` for Spark's readers, which would take some of its characters for a glob."""
     return re.sub(r"[][{}*?\\]", r"\\\g<0>", path)
+
+
+def unescaped(pattern: str) -> str:
+    """The inverse of `literal`."""
+    return re.sub(r"\\(.)", r"\1", pattern)
 
 
 def is_hidden(name: str) -> bool:

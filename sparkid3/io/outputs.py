@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import types as T
 
 from sparkid3.core.errors import InputError, require_choice
 from sparkid3.io import catalog
@@ -34,16 +33,13 @@ from sparkid3.io.filesystems import (
     path_text,
     sibling,
 )
-from sparkid3.io.options import FORMATS, format_of
+from sparkid3.io.options import COMPRESSED, format_of
+from sparkid3.io.write import delta
+from sparkid3.io.write.parts import SEPARATORS, write_parts
 
 MARKER = "_SPARKID3"  # lists the files of a directory that we wrote
-_SEPARATORS = {"csv": ",", "tsv": "\t"}
+FORMATS = ("parquet", "csv", "tsv", "json", "jsonl", "orc", "delta", "table")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-# Spark's own formats stop at milliseconds.
-_TIME_FORMATS = {
-    "timestampFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX",
-    "timestampNTZFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSS",
-}
 
 
 def check_table_writable(
@@ -72,6 +68,10 @@ def check_table_writable(
     names = {name for name in files.names(path) if not name.endswith(".crc")}
     if not overwrite and (names or (files.exists(path) and not files.is_directory(path))):
         raise already_exists(path)
+    if format == "delta" and names:
+        if delta.LOG not in names or not delta.is_ours(spark, files.spark_path(path)):
+            raise not_ours(path, min(names))
+        return
     written = files.read(f"{path}/{MARKER}").decode().splitlines() if MARKER in names else []
     if strangers := names - {MARKER, *written}:
         raise not_ours(path, min(strangers))
@@ -84,13 +84,14 @@ def write_table(
     format: str | None = None,
     overwrite: bool = False,
     inputs: Iterable[AnyPath] = (),
-    directly: Callable[[str], None] | None = None,
+    directly: Callable[[str], list[int]] | None = None,
 ) -> None:
     """Write rows to a path, or with `format="table"` to the catalog. `inputs` are never replaced.
 
     A name that ends in .csv, .tsv, .json or .jsonl (or that and .gz) becomes one file; any other
     becomes a directory, of Parquet unless `format` or the extension says otherwise. `directly`
-    writes the same rows as Parquet into a local folder, faster than Spark would.
+    writes the same rows as Parquet into a local folder, faster than Spark would, and returns the
+    numbers of its parts.
     """
     spark, path, inputs = frame.sparkSession, path_text(path), list(inputs)
 
@@ -103,27 +104,27 @@ def write_table(
         catalog.replace_table(frame, path)
         return
     files = files_at(spark, path)
+    if chosen == "delta":
+        delta.write_delta(frame, files.spark_path(path))
+        return
     one_file, zipped = _is_one_file(path, chosen), path.lower().endswith(".gz")
     target = files.resolve(path)
     draft = draft_of(target)
     try:
         if directly and chosen == "parquet" and isinstance(files, LocalFiles):
-            directly(draft)
+            _check_arrived(files, draft, directly(draft), path)
             files.write(f"{draft}/_SUCCESS", b"")
         else:
-            _write_parts(frame, files.spark_path(draft), chosen, header=not one_file, zipped=zipped)
-        if not files.exists(draft):
-            raise InputError(
-                f"The Spark Connect server does not share {path} with this machine, so the result "
-                "cannot be put in place. Use a shared path or a catalog table."
-            )
+            tasks = write_parts(frame, files.spark_path(draft), chosen, not one_file, zipped)
+            _check_arrived(files, draft, tasks, path)
         check()  # the job may have run for hours
         if one_file:
-            header = _csv([frame.columns], _SEPARATORS[chosen]) if chosen in _SEPARATORS else b""
+            header = _csv([frame.columns], SEPARATORS[chosen]) if chosen in SEPARATORS else b""
             parts = [f"{draft}/{name}" for name in files.names(draft) if name.startswith("part-")]
             publish(files, target, gzip.compress(header) if zipped else header, parts)
         else:
             files.write(f"{draft}/{MARKER}", "\n".join(files.names(draft)).encode())
+            files.copy_access(target, draft)
             _replace_directory(files, draft, target)
     finally:
         files.delete(draft)
@@ -147,6 +148,8 @@ def write_report_csv(
 
 
 def _format(path: str, format: str | None) -> str:
+    if (packed := COMPRESSED.search(path)) and packed[0].lower() != ".gz":
+        raise InputError(f"{path} cannot be written as {packed[0]}. Use .gz, or no compression.")
     format = format or format_of(path) or "parquet"
     require_choice("The output format", format, FORMATS)
     return "json" if format == "jsonl" else format
@@ -162,27 +165,14 @@ def _csv(rows: Iterable[Sequence[object]], separator: str, line_end: str = "\n")
     return text.getvalue().encode()
 
 
-def _write_parts(frame: DataFrame, path: str, format: str, *, header: bool, zipped: bool) -> None:
-    writer = frame.write.format("csv" if format in _SEPARATORS else format)
-    if format not in ("parquet", "orc"):
-        writer = writer.options(compression="gzip" if zipped else "none", **_TIME_FORMATS)
-    if format == "json":
-        writer = writer.option("ignoreNullFields", False)
-    if format in _SEPARATORS:
-        for column in frame.schema:
-            if not isinstance(column.dataType, T.AtomicType):
-                raise InputError(
-                    f"Column {column.name!r} is {column.dataType.simpleString()}, which CSV "
-                    "cannot hold. Write Parquet or JSON Lines instead."
-                )
-        writer = writer.options(
-            sep=_SEPARATORS[format],
-            header=header,
-            escape='"',
-            ignoreLeadingWhiteSpace=False,
-            ignoreTrailingWhiteSpace=False,
+def _check_arrived(files: Files, draft: str, tasks: list[int], path: str) -> None:
+    """Tasks that do not share this machine's disk succeed, and leave their parts on their own."""
+    found = {int(part[1]) for name in files.names(draft) if (part := re.match(r"part-(\d+)", name))}
+    if not files.exists(draft) or not found >= set(tasks):
+        raise InputError(
+            f"Spark's tasks do not share {path} with this machine, so nothing was written there. "
+            "Use a path that all machines share, such as hdfs:// or s3a://, or a catalog table."
         )
-    writer.save(path)
 
 
 def _replace_directory(files: Files, draft: str, target: str) -> None:

@@ -3,29 +3,29 @@
 from __future__ import annotations
 
 import logging
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from py4j.protocol import Py4JJavaError
-from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
 from sparkid3.core.data.schema import LetterCase
 from sparkid3.core.errors import InputError
 from sparkid3.io import catalog
-from sparkid3.io.filesystems import AnyPath, LocalFiles, files_at, has_gateway, literal, path_text
-from sparkid3.io.listing import HadoopText, LocalText, binary_files, local_files, no_data
-from sparkid3.io.options import ReadOptions, format_of
-from sparkid3.io.text import open_text
-from sparkid3.spark.arrow.parquet import parquet_source
-from sparkid3.spark.arrow.source import attach_source
+from sparkid3.io.filesystems import AnyPath, path_text, unescaped
+from sparkid3.io.options import LISTED_FORMATS, ReadOptions, format_of
+from sparkid3.io.read import desktop_files, spark_sources
+from sparkid3.io.read.listing import Listing, list_files, spark_pattern
+from sparkid3.io.read.notes import Note
+from sparkid3.io.read.table_formats import enclosing_table
+from sparkid3.io.read.text.frame import open_text
+from sparkid3.io.read.text.splits import TextFiles, text_files
+from sparkid3.spark.executor_versions import blame_older_libraries
 
 
 @dataclass(frozen=True)
 class Table:
     frame: DataFrame
-    notes: list[str] = field(default_factory=list)  # what was assumed, as sentences
+    notes: list[Note] = field(default_factory=list)
     originals: dict[str, str] = field(default_factory=dict)  # column -> its untouched text
 
 
@@ -36,6 +36,9 @@ def read_table(
     format: str | None = None,
     separator: str | None = None,
     encoding: str | None = None,
+    header: bool | None = None,
+    quote: str | None = None,
+    escape: str | None = None,
     missing: Sequence[str] | None = None,
     letter_case: LetterCase = "auto",
     decimal: str | None = None,
@@ -44,15 +47,19 @@ def read_table(
     only_cols: Sequence[str] | None = None,
     skip_cols: Sequence[str] = (),
 ) -> DataFrame:
-    """Read CSV, TSV, Parquet, ORC or JSON Lines (a file, directory or glob) or a catalog table.
+    """Read a file, a directory or a glob, or else a catalog table.
 
-    Typed sources are taken as they are. Text is typed from all its rows, and what was assumed
-    goes to the `sparkid3` logger. `ReadOptions` describes the options.
+    `format` is csv, tsv, xlsx, arff, parquet, orc, json, delta, table, or the name of any Spark
+    source. Typed sources are taken as they are. Text is typed from all its rows, and what was
+    assumed goes to the `sparkid3` logger. docs/files.md describes the options.
     """
     options = ReadOptions(
         format=format,
         separator=separator,
         encoding=encoding,
+        header=header,
+        quote=quote,
+        escape=escape,
         missing=missing,
         letter_case=letter_case,
         decimal=decimal,
@@ -63,7 +70,7 @@ def read_table(
     )
     table = open_table(spark, path, options)
     for note in table.notes:
-        logging.getLogger("sparkid3").info(note)
+        logging.getLogger("sparkid3").info(str(note))
     return table.frame
 
 
@@ -72,67 +79,63 @@ def open_table(spark: SparkSession, path: AnyPath, options: ReadOptions | None =
     try:
         if options.format == "table":
             return Table(catalog.read(spark, path))
+        if options.format not in LISTED_FORMATS:
+            return Table(spark_sources.load(spark, str(options.format), path))
         return _open_files(spark, path, options)
-    except FileNotFoundError:
-        pass
-    except (PySparkException, Py4JJavaError) as error:
+    except spark_sources.SPARK_ERRORS as error:
+        blame_older_libraries(spark, error)
         if "PATH_NOT_FOUND" not in str(error):
-            raise _explained(error, path) from None
+            raise spark_sources.explained(error, path) from None
     if options.format is None and catalog.has_table(spark, path):
         return Table(catalog.read(spark, path))
     raise InputError(f"There is no file, directory or table {path}. Check the path.")
 
 
 def _open_files(spark: SparkSession, path: str, options: ReadOptions) -> Table:
-    files = files_at(spark, path) if has_gateway(spark) else None
-    present = (files or LocalFiles()).exists(path)
-    pattern = files.spark_path(path) if files else path
-    pattern = literal(pattern) if present else pattern
-    local = isinstance(files, LocalFiles)
-    first = next(local_files(path), None) if local else None
-    if local and first is None:
-        raise no_data(path) if present else FileNotFoundError(path)
-    format = options.format or format_of(path)
-    if format is None:
-        first = first or min(binary_files(spark, pattern).inputFiles(), default="")
-        format = format_of(first) or "csv"
-    if format in ("csv", "tsv"):
-        text = LocalText(spark, path) if local else HadoopText(spark, pattern)
-        return Table(*open_text(spark, path, text, replace(options, format=format)))
-    if format in ("json", "jsonl"):
-        frame = spark.read.json(pattern, mode="FAILFAST")
+    pattern = spark_pattern(spark, path)
+    try:
+        listing = list_files(spark, pattern)
+    except spark_sources.SPARK_ERRORS as error:
+        # Iceberg's folders of data and metadata look to Spark like a fault in the partitions.
+        is_absent = "PATH_NOT_FOUND" in str(error)
+        if is_absent or not (managed := _managed_table(spark, path, Listing(pattern, [], []))):
+            raise
+        return Table(managed)
+    first = listing.files[0] if listing.files else ""
+    format = options.format or format_of(path) or format_of(first) or "csv"
+    if format in ("parquet", "orc", "avro") or not first:
+        if managed := _managed_table(spark, path, listing):
+            return Table(managed)
+        if not first:
+            raise InputError(
+                f"{path} holds no data files. Spark passes over names that begin with . or _, and "
+                "subdirectories that are not called name=value; a glob such as DIR/* reaches those."
+            )
+    notes = []
+    if listing.strays:
+        notes.append(Note(f"Skipped {listing.strays} file(s) outside the partition directories."))
+    options = replace(options, format="json" if format == "jsonl" else format)
+    files: TextFiles
+    if format in ("xlsx", "arff"):
+        files, options, notes = desktop_files.as_text(spark, path, listing, options)
+    elif format in ("csv", "tsv"):
+        files = text_files(spark, path, listing)
     else:
-        frame = spark.read.format(format).load(pattern)
-    if not frame.columns:  # this also makes Connect, which is lazy, look at the files now
-        raise no_data(path)
-    if format == "parquet":
-        attach_source(frame, lambda: parquet_source(frame, literal))
-    return Table(frame)
+        return Table(spark_sources.read_files(spark, path, str(options.format), listing), notes)
+    frame, assumed, originals = open_text(path, files, listing.partitions, options)
+    return Table(frame, notes + assumed, originals)
 
 
-def _explained(error: Exception, path: str) -> Exception:
-    """Spark's complaints about the files themselves as an InputError; others as they are."""
-    faults = {
-        "Malformed records|MALFORMED_RECORD|INVALID_JSON": (
-            "is not JSON Lines. Each line must be one complete JSON object"
-        ),
-        "CANNOT_READ_FILE_FOOTER|not a Parquet file|Could not read footer|Malformed ORC": (
-            "is damaged, or is not in the format that its name suggests. Copy it again, or pass "
-            "--format (format=)"
-        ),
-        "exceeds the max length allowed": (
-            "has a text file too large for Spark to fetch at once (2 GB). Split it, or convert "
-            "it to Parquet"
-        ),
-        "UNABLE_TO_INFER_SCHEMA": "holds no data files. Check the path",
-        "No FileSystem for scheme|FileSystem not found": (
-            "is on a filesystem that this Spark has no connector for. Add it with --packages"
-        ),
-        "(?i)Conflicting.(directory|partition)": (
-            "has directories that are not partitions of one table. Name one table's directory"
-        ),
-    }
-    for sign, fault in faults.items():
-        if re.search(sign, str(error)):
-            return InputError(f"{path} {fault}.")
-    return error
+def _managed_table(spark: SparkSession, path: str, listing: Listing) -> DataFrame | None:
+    """The live rows, if the files belong to a Delta, Hudi or Iceberg table."""
+    named = unescaped(listing.pattern)
+    start = listing.files[0].rpartition("/")[0] if listing.files else named
+    if listing.files == [named] or not (found := enclosing_table(spark, start)):
+        return None
+    format, root = found
+    if root.rpartition("/")[2] != named.rpartition("/")[2]:
+        raise InputError(
+            f"{path} names files of the {format} table {root}, which may hold deleted rows. Name "
+            "the table itself, and choose rows with --where."
+        )
+    return spark_sources.load(spark, format, root)

@@ -14,11 +14,13 @@ from types import TracebackType
 from typing import Self
 
 from pyspark import StorageLevel
+from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from tqdm import tqdm
 
 from sparkid3.core.display import printable
 from sparkid3.spark.connect import is_connect
+from sparkid3.spark.executor_versions import blame_older_libraries
 from sparkid3.spark.tasks import parallelism
 
 _log = logging.getLogger("sparkid3")
@@ -72,6 +74,7 @@ class JobContext:
         # Spark may have died of the error, and failing to tidy up must not hide that.
         with suppress(Exception) if error else nullcontext():
             self._tidy_up(cancel=error is not None)
+        blame_older_libraries(self.spark, error)
 
     def _tidy_up(self, cancel: bool) -> None:
         if self._context:
@@ -88,8 +91,10 @@ class JobContext:
 
     def cache(self, frame: DataFrame) -> DataFrame:
         """`frame` must have a plan of its own, which `emit` sees to."""
-        self._cached.append(frame)
-        return frame.persist(StorageLevel.MEMORY_AND_DISK_DESER)
+        # A managed Connect service may refuse, and then each pass computes the frame again.
+        with nullcontext() if self._context else suppress(PySparkException):
+            self._cached.append(frame.persist(StorageLevel.MEMORY_AND_DISK_DESER))
+        return frame
 
     def release(self, frame: DataFrame) -> None:
         if any(cached is frame for cached in self._cached):

@@ -19,9 +19,10 @@ from sparkid3.spark.tasks import Batches, Message, collect, emit
 
 def parquet_writer(
     predictions: Predictions, kept: dict[str, str], added: dict[str, str]
-) -> Callable[[str], None] | None:
+) -> Callable[[str], list[int]] | None:
     """A function that fills a local folder, or None if the files cannot be read directly.
 
+    The function returns the numbers of the parts that its tasks wrote.
     `kept` and `added` give each new name its source: a column of the frame, or an output.
     """
     frame, predictor, tree = predictions.frame, predictions.predictor, predictions.tree
@@ -59,9 +60,10 @@ def parquet_writer(
         if writer:
             writer.close()
             os.replace(draft, os.path.join(folder, f"part-{task:05}.snappy.parquet"))
-        yield task, None
+            yield task, None
 
-    def fill(folder: str) -> None:
-        collect(emit(source.pieces, lambda batches: write(batches, folder)))
+    def fill(folder: str) -> list[int]:
+        written = collect(emit(source.pieces, lambda batches: write(batches, folder)))
+        return [task for task, _ in written]
 
     return fill

@@ -18,7 +18,7 @@ from pyspark.sql.types import StructType
 
 from sparkid3.core.errors import InputError
 from sparkid3.spark.arrow.source import SourceMismatch
-from sparkid3.spark.connect import is_connect
+from sparkid3.spark.connect import is_connect, setting
 from sparkid3.spark.pandas_warning import without_pandas_warning
 
 type Batches = Iterator[pa.RecordBatch]
@@ -36,14 +36,15 @@ cloudpickle.register_pickle_by_value(sys.modules["sparkid3"])
 
 def parallelism(spark: SparkSession) -> int:
     """How many tasks can run at once."""
-    if spark.conf.get("spark.dynamicAllocation.enabled", "false") == "true":
+    if setting(spark, "spark.dynamicAllocation.enabled") == "true":
         # Executors come only when tasks wait for them, so today's count says nothing.
-        return int(spark.conf.get("spark.sql.shuffle.partitions") or 200)
+        partitions = setting(spark, "spark.sql.shuffle.partitions") or ""
+        return int(partitions) if partitions.isdigit() else 200
     if not is_connect(spark):
         return spark.sparkContext.defaultParallelism
     # A range is spread over the default parallelism, which Connect does not otherwise reveal.
-    partitions = spark.range(1 << 20).select(F.spark_partition_id().alias("partition"))
-    return partitions.agg(F.max("partition")).collect()[0][0] + 1
+    numbered = spark.range(1 << 20).select(F.spark_partition_id().alias("partition"))
+    return numbered.agg(F.max("partition")).collect()[0][0] + 1
 
 
 def map_in_arrow(

@@ -1,5 +1,7 @@
 import csv
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from sparkid3 import ID3Model, InfoGainSelector, read_table
@@ -87,3 +89,64 @@ def test_show_prints_a_selector_model(cli, spark, weather_csv, tmp_path):
     InfoGainSelector(labelCol="Play?").fit(read_table(spark, weather_csv)).save(tmp_path / "s")
     assert cli("show", tmp_path / "s", "--json").json["features"] == ["Outlook", "Humidity"]
     assert "text, json, html" in cli("show", tmp_path / "s", "--format", "sql", code=2).err
+
+
+def scored(cli, data, model, *arguments):
+    output = model.with_name("scored.csv")
+    cli("predict", data, "--model", model, "--output", output, "--overwrite", *arguments)
+    return rows_of(output)
+
+
+def test_a_model_remembers_how_its_text_was_read(cli, tmp_path):
+    def label(amount, city):
+        return "gap" if amount == "-999" else city if amount.startswith("5") else "low"
+
+    cells = [(a, c) for a in ("-999", "1.000", "2.000", "5.000") for c in ("Köln", "Nîmes")] * 20
+    text = "amount;city;y\n" + "".join(f"{a};{c};{label(a, c)}\n" for a, c in cells)
+    data, model = tmp_path / "d.csv", tmp_path / "m"
+    data.write_bytes(text.encode("cp1252"))
+    reading = ["--missing=-999", "--decimal", ",", "--encoding", "cp1252"]
+    cli("train", data, "--label", "y", *reading, "--model", model)
+    # A later file may show that it is written in another way.
+    changed = text.replace(".000", "000.5").replace("5000.5", "5000").replace(";", ",")
+    for content in text.encode("cp1252"), changed.replace("2000.5", "2000").encode():
+        data.write_bytes(content)
+        rows = scored(cli, data, model)
+        assert len(rows) == 160 and all(row["prediction"] == row["y"] for row in rows)
+
+
+def test_a_row_goes_out_for_every_row_in(cli, table, tmp_path):
+    model, rows = tmp_path / "m", [(i, f"2024-01-{i % 28 + 1:02}") for i in range(56)] * 2
+    labelled = [(x % 28, day, x % 28 > 13) for x, day in rows]
+    data = table("d.csv", "x,day,y", labelled)
+    cli("train", data, "--label", "y", "--feature-cols", "x", "--model", model)
+    for rows in (
+        [("NA", "a", "b"), ("n/a", "", "")],
+        [("", "", "")],
+        [("020", " a ", ""), ("", "", ""), ("Total", "20", "")],
+    ):
+        written = scored(cli, table("new.csv", "x,p,q", rows), model)
+        assert [tuple(row.values())[:3] for row in written] == rows
+    assert written[0]["prediction"] == "true"
+    arguments = [table("new.csv", "x", [["soon"]]), "--model", model, "--output", tmp_path / "p"]
+    assert "'soon'" in cli("predict", *arguments, code=2).err
+
+    cli("train", data, "--label", "y", "--feature-cols", "day", "--model", model, "--overwrite")
+    written = scored(cli, table("new.csv", "day,p", [(45293, "a"), (45318, "b")]), model)
+    assert [row["prediction"] for row in written] == ["false", "true"]
+
+
+def test_padded_values_from_parquet_are_known_in_csv(cli, table, tmp_path):
+    rows = [("ab  ", "p"), (" cd", "q"), ("?", "r")] * 20
+    pq.write_table(pa.table(list(zip(*rows, strict=True)), ["x", "y"]), tmp_path / "d.parquet")
+    cli("train", tmp_path / "d.parquet", "--label", "y", "--model", tmp_path / "m")
+    written = scored(cli, table("d.csv", "x,y", [*rows, ("cd", "q")]), tmp_path / "m")
+    assert all(row["prediction"] == row["y"] for row in written)
+
+
+def test_the_run_record_quotes_no_cell(cli, table, tmp_path):
+    rows = [(f"00{7000 + i}", "ab"[i % 2], i % 2) for i in range(60)]
+    data = table("d.csv", "account,x,y", rows)
+    assert "007000" in cli("train", data, "--label", "y", "--model", tmp_path / "m").err
+    stored = "".join(file.read_text() for file in (tmp_path / "m").rglob("*.*"))
+    assert "keep every digit" in stored and "007000" not in stored

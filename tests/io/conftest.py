@@ -3,10 +3,9 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pytest
 
-from sparkid3.io.dialect import detect_layout
 from sparkid3.io.options import ReadOptions
-from sparkid3.io.pieces import Piece
-from sparkid3.io.scan import Scan
+from sparkid3.io.read.text.first_pass import first_pass
+from sparkid3.io.read.text.splits import MemoryText
 from sparkid3.spark.connect import is_connect
 
 
@@ -23,15 +22,13 @@ def parse():
 
     def run(*contents, **settings):
         files = [text.encode() if isinstance(text, str) else text for text in contents]
-        pieces = [Piece(f"{i}.csv", len(data), content=data) for i, data in enumerate(files)]
-        options = ReadOptions(**settings)
-        layout, notes = detect_layout(pieces[0], options)
-        scan = Scan.of(layout, options)
-        findings = [finding for piece in pieces for finding in scan.survey([piece])]
-        columns, more = scan.settle(dict(scan.combine(findings)), "0.csv")
-        table = pa.concat_tables(scan.convert(pieces, {c.source: c for c in columns}))
+        text = MemoryText(None, {f"{i}.csv": data for i, data in enumerate(files)})
+        first = first_pass(text, [], ReadOptions(**settings))
+        columns, notes = first.scan.settle(first.findings, "0.csv")
+        by_name = {column.source: column for column in columns}
+        table = pa.concat_tables(first.scan.convert(text.splits, by_name, list(by_name)))
         kinds = {column.source: column.kind for column in columns}
-        return Parsed(table.to_pydict(), kinds, " ".join(notes + more))
+        return Parsed(table.to_pydict(), kinds, " ".join(map(str, first.notes + notes)))
 
     return run
 

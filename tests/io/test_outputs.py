@@ -5,9 +5,11 @@ from chispa import assert_df_equality
 from pyspark.sql import functions as F
 
 from sparkid3.core.errors import InputError
+from sparkid3.io import catalog, outputs
 from sparkid3.io.options import ReadOptions
 from sparkid3.io.outputs import check_table_writable, write_report_csv, write_table
 from sparkid3.io.tables import open_table, read_table
+from sparkid3.io.write.parts import write_parts
 
 
 def ids(spark, path):
@@ -48,6 +50,44 @@ def test_csv_keeps_cells_as_they_were(spark, tmp_path):
         assert [row[1] for row in csv.reader(stream)] == ["a,b", *cells[:-1], ""]
     table = open_table(spark, tmp_path / "out.csv", ReadOptions(keep_text=True))
     assert_df_equality(table.frame.select("id", table.originals["a,b"]).toDF(*frame.columns), frame)
+
+
+@pytest.mark.parametrize(("name", "mode"), [("out.csv", 0o600), ("out", 0o700)])
+def test_a_replaced_result_keeps_its_permissions(spark, tmp_path, name, mode):
+    write_table(spark.range(0), tmp_path / name)
+    (tmp_path / name).chmod(mode)
+    write_table(spark.range(2), tmp_path / name, overwrite=True)
+    assert (tmp_path / name).stat().st_mode & 0o777 == mode
+
+
+@pytest.mark.parametrize("name", ["out", "out.csv"])
+def test_a_part_that_stayed_on_another_machine_stops_the_write(spark, tmp_path, monkeypatch, name):
+    write_table(spark.range(3), tmp_path / name)
+
+    def losing_a_part(*arguments):
+        tasks = write_parts(*arguments)
+        next(tmp_path.glob(".*.draft/part-00001*")).unlink()
+        return tasks
+
+    monkeypatch.setattr(outputs, "write_parts", losing_a_part)
+    for directly in (None, lambda folder: [0]) if name == "out" else (None,):
+        with pytest.raises(InputError, match="do not share"):
+            write_table(spark.range(0, 9, 1, 2), tmp_path / name, overwrite=True, directly=directly)
+    assert ids(spark, tmp_path / name) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("can_rename", [True, False])
+def test_a_table_with_a_three_part_name_is_replaced(spark, monkeypatch, can_rename):
+    if not can_rename:
+        monkeypatch.setattr(catalog, "_rename", lambda *_: spark.sql("CANNOT RENAME"))
+    name = "spark_catalog.default.scores"
+    try:
+        for rows in (3, 2):
+            write_table(spark.range(rows), name, format="table", overwrite=True)
+        assert ids(spark, name) == [0, 1]
+        assert spark.sql("SHOW TABLES LIKE 'sparkid3_*'").count() == 0
+    finally:
+        spark.sql(f"DROP TABLE IF EXISTS {name}")
 
 
 def test_csv_refuses_a_nested_column(spark, tmp_path):

@@ -2,6 +2,8 @@ import json
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import count
 
 import pytest
@@ -69,6 +71,19 @@ def test_a_save_killed_at_any_step_leaves_the_old_model_or_the_new(tmp_path):
     committed = survivors.index(new)
     assert committed > 3
     assert survivors == [old] * committed + [new] * (len(survivors) - committed)
+
+
+def test_saves_at_the_same_time_leave_one_whole_model(tmp_path):
+    def save(name):
+        with suppress(InputError):
+            store.save_model(None, tmp_path, {"uid": name}, name, overwrite=True)
+
+    with ThreadPoolExecutor(3) as pool:
+        for turn in range(100):
+            names = [f"{turn}{letter}" for letter in "abc"]
+            list(pool.map(save, names))
+            metadata, body = store.load_model(None, tmp_path)
+            assert metadata["uid"] == body and body in names
 
 
 def test_an_unfinished_first_save_neither_loads_nor_blocks_the_next(tmp_path):

@@ -3,7 +3,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from sparkid3.core.errors import InputError
-from sparkid3.io import survey
+from sparkid3.io.read.text import profile
 
 JAN_31 = date(2024, 1, 31)
 
@@ -32,6 +32,17 @@ def column(cells, separator=";"):
         (["2024-01-31", "2024/1/31", "31 Jan 2024", "January 31, 2024"], "date", [JAN_31] * 4),
         (["31.01.2024", "01/02/2024", "31-JAN-24"], "date", [JAN_31, date(2024, 2, 1), JAN_31]),
         (["1/31/24", "1/2/1950", "NA"], "date", [JAN_31, date(1950, 1, 2), None]),
+        (["13.5%", "-2 %", "0", "#NULL!", "#DIV/0!"], "double", [13.5, -2, 0, None, None]),
+        (["$1,200", "($5)", "-$7", "30"], "integer", [1200, -5, -7, 30]),
+        (["1.200,50 €", "3 €"], "double", [1200.5, 3]),
+        (["12 kg", "7kg"], "integer", [12, 7]),
+        (["12A", "7A"], "string", ["12A", "7A"]),
+        (["annual", "annual.", "annual", "#VALUE!"], "string", [*["annual"] * 3, None]),
+        (["true", "false."], "boolean", [True, False]),
+        (["None", "None", "None", "1", "2"], "string", ["None", "None", "None", "1", "2"]),
+        (["31JAN2024", "31jan24", "45322"], "date", [JAN_31] * 3),
+        (["Dec-2011", "March 2012"], "date", [date(2011, 12, 1), date(2012, 3, 1)]),
+        (["31JAN2024:08:30:00"], "timestamp_ntz", [datetime(2024, 1, 31, 8, 30)]),
         (["01/01/2024"], "date", [date(2024, 1, 1)]),
         (
             ["2024-01-31T08:30:00.25", "1/31/2024 12:05 AM", "1/31/2024 1:05 pm", "2024-01-31"],
@@ -66,7 +77,7 @@ def test_a_column_takes_the_type_that_fits_all_its_cells(parse, cells, kind, val
         ),
         (["1.234", "5"], "'x' holds '1.234'.*--decimal", {"decimal": ","}, 1234),
         (["1,234", "5"], "'x' holds '1,234'.*--decimal", {"decimal": ","}, 1.234),
-        (["#REF!", "1", "2", "3"], "'x' holds numbers.*'#REF!'", {"missing": "#REF!"}, None),
+        (["tbd", "1", "2", "3"], "'x' holds numbers.*'tbd'", {"missing": "tbd"}, None),
         (
             ["2024-02-30", *["2024-01-31"] * 3],
             "dates.*'2024-02-30'",
@@ -78,6 +89,12 @@ def test_a_column_takes_the_type_that_fits_all_its_cells(parse, cells, kind, val
             "with a zone",
             {"skip_cols": ["x"]},
             "2024-01-31 10:00",
+        ),
+        (
+            ["7 lb", *(f"{n} kg" for n in range(30))],
+            "'x' holds numbers.*'7 lb'",
+            {"missing": ["7 lb"]},
+            None,
         ),
         (["k", "K", "K"], "'x' holds 'K' and 'k'.*--letter-case", {"letter_case": "fold"}, "K"),
         (["aa", "Aa", "Aa"], "--letter-case", {"letter_case": "keep"}, "aa"),
@@ -101,11 +118,25 @@ def test_three_decimals_in_a_comma_separated_file_are_decimals(parse):
     assert parse(column(["1.234"], ",")).values["x"] == [1.234]
 
 
-@pytest.mark.parametrize("cells", [["0", "1", "2", "3+"] * 5, ["12 kg", "7 kg"], ["$5", "$7.50"]])
+@pytest.mark.parametrize("cells", [["0", "1", "2", "3+"] * 5, ["12 kg", "7 lb"], ["5%", "0.5"]])
 def test_numbers_that_stay_a_category_are_remarked_on(parse, cells):
     parsed = parse(column(cells))
     assert parsed.values["x"] == cells
     assert "'x' looks like numbers but is read as a category" in parsed.notes
+
+
+def test_a_spreadsheets_numbers_of_days_are_dates_if_the_name_says_so(parse):
+    parsed = parse("start_date,pay\n" + "".join(f"{45322 + n},{45322 + n}\n" for n in range(30)))
+    assert (parsed.values["start_date"][0], parsed.values["pay"][0]) == (JAN_31, 45322)
+    assert "'pay' is read as numbers" in parsed.notes and "'45322'" in parsed.notes
+
+
+def test_a_label_that_is_often_none_is_not_left_out_quietly(parse):
+    text = column(["None", "1", "2", "1"])
+    with pytest.raises(InputError, match=r"label 'x'.*--missing=None"):
+        parse(text, label_col="X")
+    assert parse(text, label_col="x", missing=["None"]).values["x"] == [None, 1, 2, 1]
+    assert parse(text, label_col="x", text_cols=["x"]).values["x"][0] == "None"
 
 
 def test_the_missing_setting_replaces_the_question_mark(parse):
@@ -115,7 +146,7 @@ def test_the_missing_setting_replaces_the_question_mark(parse):
 def test_spellings_follow_the_commonest_across_files(parse):
     parsed = parse(column(["SUNNY", "SUNNY", "no"]), column([*["Sunny"] * 3, "No", "No"]))
     assert parsed.values["x"] == ["Sunny", "Sunny", "No", "Sunny", "Sunny", "Sunny", "No", "No"]
-    assert "2 spelling(s)" in parsed.notes and "'no' read as 'No'" in parsed.notes
+    assert "2 spelling(s)" in parsed.notes and "'no', read as 'No'" in parsed.notes
 
 
 def test_the_order_of_files_decides_nothing(parse):
@@ -127,7 +158,7 @@ def test_the_order_of_files_decides_nothing(parse):
 
 
 def test_a_column_past_the_budget_keeps_its_spellings(parse, monkeypatch):
-    monkeypatch.setattr(survey, "MOST_SPELLINGS", 3)
+    monkeypatch.setattr(profile, "MOST_SPELLINGS", 3)
     parsed = parse(column(["one", "ONE"]), column(["two", "three"]))
     assert parsed.values["x"] == ["one", "ONE", "two", "three"]
     assert "letter case is left as it is" in parsed.notes

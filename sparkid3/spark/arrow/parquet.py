@@ -1,28 +1,32 @@
-"""The direct route for Parquet: pyarrow reads the files inside our tasks."""
+"""The direct route for Parquet: pyarrow reads local files inside our tasks."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from urllib.parse import unquote, urlsplit
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
+from sparkid3.core.errors import InputError
 from sparkid3.spark.arrow.blocks import block_rows
 from sparkid3.spark.arrow.source import ArrowSource, SourceMismatch
 from sparkid3.spark.columns import arrow_type, kind_of
+from sparkid3.spark.connect import setting
 from sparkid3.spark.tasks import Batches, Message, collect, emit, parallelism
 
-_MAX_FETCHED_BYTES = 512 << 20  # other filesystems hand over whole files
 _FILES_PER_TASK = 4  # with fewer, tasks share out row groups instead of files
-_PAGE_BY_PAGE = {"pre_buffer": False, "buffer_size": 1 << 16}  # or whole files stay in memory
+_READING = {
+    "pre_buffer": False,  # with the next, this reads page by page and not whole files
+    "buffer_size": 1 << 16,
+    "coerce_int96_timestamp_unit": "us",
+    "page_checksum_verification": True,
+}
 _REBASING = {
     "spark.sql.parquet.datetimeRebaseModeInRead": "legacy",
     "spark.sql.parquet.int96RebaseModeInRead": "legacy",
@@ -30,22 +34,15 @@ _REBASING = {
 }
 
 
-def parquet_source(frame: DataFrame, literal: Callable[[str], str]) -> ArrowSource | None:
-    """For a frame that is `spark.read.parquet(...)` and nothing more. `literal` escapes globs."""
-    spark, uris = frame.sparkSession, sorted(frame.inputFiles())
-    if not uris or any(str(spark.conf.get(k)).lower() == v for k, v in _REBASING.items()):
+def parquet_source(frame: DataFrame, paths: list[str]) -> ArrowSource | None:
+    """For a frame that is Spark's reading of these local files, and nothing more."""
+    spark = frame.sparkSession
+    if any(str(setting(spark, key)).lower() == value for key, value in _REBASING.items()):
         return None
     types = {f.name: arrow_type(f.dataType) for f in frame.schema if kind_of(f.dataType)}
-    reader, tasks = _Reader(types), parallelism(spark)
-    if all(uri.startswith("file:") for uri in uris):
-        local = _LocalFiles(reader, [unquote(urlsplit(uri).path) for uri in uris], tasks)
-        pieces = spark.range(0, tasks, 1, tasks)
-        return ArrowSource(pieces, local.read, cheap=True, holds=partial(_holds, pieces, local))
-    files = spark.read.format("binaryFile").load([literal(unquote(uri)) for uri in uris])
-    if files.agg(F.max("length")).collect()[0][0] > _MAX_FETCHED_BYTES:
-        return None
-    pieces = files.select("content").coalesce(tasks)
-    return ArrowSource(pieces, reader.read_contents, holds=lambda names: False)
+    tasks = parallelism(spark)
+    local, pieces = _LocalFiles(_Reader(types), paths, tasks), spark.range(0, tasks, 1, tasks)
+    return ArrowSource(pieces, local.read, cheap=True, holds=partial(_holds, pieces, local))
 
 
 def _holds(pieces: DataFrame, local: _LocalFiles, names: Sequence[str]) -> bool:
@@ -61,29 +58,28 @@ def _holds(pieces: DataFrame, local: _LocalFiles, names: Sequence[str]) -> bool:
 class _Reader:
     types: dict[str, pa.DataType]  # as Spark sees the columns
 
-    def read_contents(self, batches: Batches, names: Sequence[str]) -> Iterator[pa.Table]:
-        for batch in batches:
-            for content in batch["content"]:
-                yield from self.read(pa.BufferReader(content.as_buffer()), names, None)
-
     def read(
-        self, file: str | pa.NativeFile, names: Sequence[str], row_groups: list[int] | None
+        self, path: str, names: Sequence[str], row_groups: list[int] | None
     ) -> Iterator[pa.Table]:
         try:
-            strings = [name for name in names if self.types[name] == pa.string()]
-            with pq.ParquetFile(
-                file, read_dictionary=strings, coerce_int96_timestamp_unit="us", **_PAGE_BY_PAGE
-            ) as parquet:
-                schema, rebased = parquet.schema_arrow, _is_rebased(parquet.metadata.metadata or {})
+            footer = pq.read_metadata(path)
+            strings = {name for name in names if self.types[name] == pa.string()}
+            coded = list(strings - _delta_encoded(footer, row_groups) if strings else ())
+            with pq.ParquetFile(path, metadata=footer, read_dictionary=coded, **_READING) as file:
+                schema, rebased = file.schema_arrow, _is_rebased(footer.metadata or {})
                 for name in names:
                     _check_agreement(schema.field(name).type, self.types[name], rebased)
                 if row_groups == []:
                     return
                 rows = block_rows(len(names))
-                for batch in parquet.iter_batches(rows, row_groups, names, use_threads=False):
+                for batch in file.iter_batches(rows, row_groups, names, use_threads=False):
                     yield pa.table(batch).select(names)
         except (KeyError, OSError, pa.ArrowException) as error:
-            # A partition directory, a column that a file lacks, encryption: Spark knows best.
+            if "CRC checksum" in str(error):
+                raise InputError(
+                    f"{path} is damaged: it fails a checksum. Copy it again."
+                ) from None
+            # A column that a file lacks, or encryption: Spark knows best.
             raise _mismatch(error) from error
 
 
@@ -122,6 +118,15 @@ class _LocalFiles:
         middles = np.cumsum(sizes) - np.array(sizes) / 2
         owners = middles * self.tasks // (sum(sizes) + 1)
         return [piece for piece, owner in zip(pieces, owners, strict=True) if owner == task]
+
+
+def _delta_encoded(footer: pq.FileMetaData, row_groups: list[int] | None) -> set[str]:
+    """The columns that pyarrow can read only as plain strings, and not as a dictionary."""
+    groups = map(
+        footer.row_group, range(footer.num_row_groups) if row_groups is None else row_groups
+    )
+    chunks = (group.column(i) for group in groups for i in range(group.num_columns))
+    return {chunk.path_in_schema for chunk in chunks if "DELTA" in "".join(chunk.encodings)}
 
 
 def _is_rebased(footer: dict[bytes, bytes]) -> bool:

@@ -7,9 +7,11 @@ object that `read_table` returned. Anything derived from it takes the general ro
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import pyarrow as pa
+from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 
 from sparkid3.core.errors import InputError
@@ -48,4 +50,10 @@ def attach_source(frame: DataFrame, source: Callable[[], ArrowSource | None]) ->
 def source_of(frame: DataFrame) -> ArrowSource | None:
     source = vars(frame).get(_ATTRIBUTE)
     # A cached frame means the rows as they were, whatever has happened to the files since.
-    return source() if source and not frame.is_cached else None
+    return source() if source and not _is_cached(frame) else None
+
+
+def _is_cached(frame: DataFrame) -> bool:
+    with suppress(PySparkException):  # a managed Connect service has no cache to ask about
+        return frame.is_cached
+    return False

@@ -7,8 +7,10 @@ or delete a file. The model layout asks for no more, so it is the same everywher
 from __future__ import annotations
 
 import uuid
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from sparkid3.core.errors import InputError
 from sparkid3.io.documents import check_parent, publish
 from sparkid3.io.filesystems import files_at, has_gateway, is_hidden, literal
 
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 
-class FileShelf:
+class FileDirectory:
     def __init__(self, spark: SparkSession | None, path: str) -> None:
         self._files = files_at(spark, path)
         self._path = self._files.resolve(path)
@@ -33,20 +35,31 @@ class FileShelf:
     def read(self, folder: str) -> dict[str, bytes]:
         directory = f"{self._path}/{folder}"
         names = [name for name in self._files.names(directory) if not is_hidden(name)]
-        return {name: self._files.read(f"{directory}/{name}") for name in names}
+        contents = {}
+        for name in names:
+            with suppress(FileNotFoundError):  # a newer save has just cleared it
+                contents[name] = self._files.read(f"{directory}/{name}")
+        return contents
 
     def add(self, folder: str, text: str) -> None:
         name = f"part-{uuid.uuid4().hex}.txt"
-        publish(self._files, f"{self._path}/{folder}/{name}", f"{text}\n".encode())
+        try:
+            publish(self._files, f"{self._path}/{folder}/{name}", f"{text}\n".encode())
+        except FileNotFoundError:
+            raise InputError(
+                f"Another model was saved to {self._path} at the same time, and took this one's "
+                "place. Give each run its own path."
+            ) from None
 
     def discard_folder(self, folder: str) -> None:
-        self._files.delete(f"{self._path}/{folder}")
+        with suppress(OSError):  # another save may be clearing it, or still filling it
+            self._files.delete(f"{self._path}/{folder}")
 
     def discard_file(self, folder: str, name: str) -> None:
         self._files.delete(f"{self._path}/{folder}/{name}")
 
 
-class ConnectShelf:
+class ConnectDirectory:
     def __init__(self, spark: SparkSession, path: str) -> None:
         self._spark, self._path = spark, path
 
@@ -87,10 +100,10 @@ class ConnectShelf:
             raise
 
 
-Shelf = FileShelf | ConnectShelf
+ModelDirectory = FileDirectory | ConnectDirectory
 
 
-def shelf_at(spark: SparkSession | None, path: str) -> Shelf:
+def model_directory(spark: SparkSession | None, path: str) -> ModelDirectory:
     if spark is None or has_gateway(spark):
-        return FileShelf(spark, path)
-    return ConnectShelf(spark, path)
+        return FileDirectory(spark, path)
+    return ConnectDirectory(spark, path)

@@ -1,6 +1,6 @@
 """The ways a cell's text can be read as a number or a time. Runs on executors.
 
-Every function takes an array of distinct texts, and gives null where a reading does not apply.
+Every function takes an array of distinct texts, and gives null where a notation does not apply.
 """
 
 from __future__ import annotations
@@ -15,8 +15,20 @@ import pyarrow.compute as pc
 
 NO_TEXT = pa.scalar(None, pa.string())
 EXACT_DOUBLES = 2.0**53
+CURRENCIES = ("$", "€", "£", "¥", "₹")
 
 _GROUPING = " \u00a0\u202f\u2009'\u2019"
+_GAPS = ("na", "n/a", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "\\n", "-", ".")
+_SIGNS = "".join(CURRENCIES)
+# A word may follow a space. Letters that touch the digits are more often a code, as in 12A.
+_UNIT = (
+    rf"[ \x{{A0}}\x{{202F}}]?(?:[{_SIGNS}%°]|°[CF]|[kcm]?[gm]|lbs?|ml|ms|[KMGT]B)| [\pL/²³]{{1,10}}"
+)
+_QUANTITY = (
+    rf"^(?P<sign>[-(]?)(?P<before>[{_SIGNS}] ?|(?:USD|EUR|GBP|CHF|JPY|INR) |)"
+    rf"(?P<number>[-+]?\.?\d(?:[\d.,{_GROUPING}]*\d)?)(?P<after>{_UNIT}|)(?P<close>\)?)$"
+)
+_SERIAL_EPOCH = 25569  # a spreadsheet's number for 1 January 1970
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {"sept": 9} | {
     spelling: number
@@ -24,12 +36,12 @@ _MONTH_NUMBERS = {"sept": 9} | {
     for spelling in (name, name[:3], str(number), f"{number:02}")
 }
 _TIME = (
-    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>[0-5]\d)"
+    r"(?:(?:[T:]|,? +)(?P<hour>\d\d?):(?P<minute>[0-5]\d)"
     r"(?::(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d{1,6})\d*)?)?"
     r" ?(?P<half>[AP]M)? ?(?P<zone>Z|UTC|GMT|(?P<east>[+-]\d\d):?(?P<east_minutes>\d\d)?)?)?"
 )
 _ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?$"
-_DATE_LIKE = r"^(\d{1,4}[-/. ]+\w{1,9}|[A-Za-z]{3,9}\.? \d\d?)[-/., ]+\d\d"
+_DATE_LIKE = r"^((\d{1,4}[-/. ]+\w{1,9}|[A-Za-z]{3,9}(\.? \d\d?)?)[-/., ]+|\d\d?[A-Za-z]{3})\d\d"
 
 
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:
@@ -50,8 +62,52 @@ def tidy(texts: pa.Array, markers: Sequence[str]) -> pa.Array:
     return pc.if_else(pc.is_in(texts, pa.array(markers, pa.string())), NO_TEXT, texts)
 
 
+def without_stop(texts: pa.Array) -> pa.Array:
+    """Without a full stop that follows a word, as in `yes.` or `>50K.`."""
+    return pc.replace_substring_regex(texts, r"([^.])\.$", r"\1")
+
+
+def are_gaps(texts: pa.Array, *markers: str) -> np.ndarray:
+    """The words that mean missing among numbers or dates."""
+    return mask(pc.is_in(pc.ascii_lower(texts), pa.array([*_GAPS, *markers])))
+
+
+def are_typed(texts: pa.Array) -> np.ndarray:
+    """The texts that are a number or a time in some notation."""
+    numerals = split_units(texts)[0]
+    found = (
+        doubles(numerals, "."),
+        doubles(numerals, ","),
+        times(texts, "dmy"),
+        times(texts, "mdy"),
+    )
+    return np.any([mask(values.is_valid()) for values in found], axis=0)
+
+
 def booleans(texts: pa.Array) -> pa.Array:
-    return pc.index_in(pc.ascii_lower(texts), pa.array(["false", "true"])).cast(pa.bool_())
+    words = pc.utf8_rtrim(pc.ascii_lower(texts), ".")
+    return pc.index_in(words, pa.array(["false", "true"])).cast(pa.bool_())
+
+
+def split_units(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Each text without its unit, and that unit. Accountants write -$5 as ($5)."""
+    chosen = matches(texts, _QUANTITY).copy()
+    parts = pc.extract_regex(texts.filter(chosen), _QUANTITY)
+    sign, before, number, after, close = parts.flatten()
+    has_one_unit = mask(pc.xor(pc.equal(before, ""), pc.equal(after, "")))
+    fits = has_one_unit & mask(pc.equal(pc.equal(sign, "("), pc.equal(close, ")")))
+    chosen[chosen] = fits
+    signed = pc.binary_join_element_wise(pc.if_else(pc.equal(sign, ""), "", "-"), number, "")
+    units = pc.utf8_trim_whitespace(pc.binary_join_element_wise(before, after, ""))
+    where, none = pa.array(chosen), pa.nulls(len(texts), pa.string())
+    numerals = pc.replace_with_mask(texts, where, signed.filter(fits))
+    return numerals, pc.replace_with_mask(none, where, units.filter(fits))
+
+
+def serial_times(days: pa.Array) -> pa.Array:
+    """Microseconds since 1970, to the second, for a spreadsheet's numbers of days."""
+    seconds = pc.round(pc.multiply(pc.subtract(days, _SERIAL_EPOCH), 86_400))
+    return pc.multiply(seconds.cast(pa.int64(), safe=False), 1_000_000)
 
 
 def doubles(texts: pa.Array, decimal: str) -> pa.Array:
@@ -67,7 +123,7 @@ def longs(texts: pa.Array, decimal: str) -> pa.Array:
     values = doubles(texts, decimal)
     large = pc.greater_equal(pc.abs(values), EXACT_DOUBLES).fill_null(False)
     digits = pc.replace_substring_regex(_standard(texts.filter(large), decimal), r"\.0*$", "")
-    small = pc.if_else(large, 0.0, values).cast(pa.int64())
+    small = pc.if_else(large, 0.0, values).cast(pa.int64(), safe=False)
     return pc.replace_with_mask(small, large, digits.cast(pa.int64()))
 
 
@@ -93,6 +149,8 @@ def times(texts: pa.Array, order: str) -> pa.Array:
         rf"(?P<{first}>\d\d)\.(?P<{second}>\d\d)\.(?P<year>\d\d)",
         r"(?P<day>\d\d?)\.?[- ](?P<month>[a-z]{3,9})[-., ]+(?P<year>\d{4}|\d\d)",
         r"(?P<month>[a-z]{3,9})\.? (?P<day>\d\d?),? (?P<year>\d{4})",
+        r"(?P<day>\d\d?)(?P<month>[a-z]{3})(?P<year>\d{4}|\d\d)",
+        r"(?P<day>)(?P<month>[a-z]{3,9})[- ](?P<year>\d{4})",
     )
     moments, known = np.zeros(len(texts), np.int64), np.zeros(len(texts), bool)
     untried = np.flatnonzero(matches(texts, _DATE_LIKE))
@@ -110,7 +168,7 @@ def have_time(texts: pa.Array) -> np.ndarray:
 
 
 def have_zone(texts: pa.Array) -> np.ndarray:
-    return matches(texts, r"(?i):.*(Z|UTC|GMT|[+-][\d:]+)$")
+    return matches(texts, r"(?i):\d\d.*(Z|UTC|GMT|[+-][\d:]+)$")
 
 
 def _numerals(texts: pa.Array, decimal: str) -> pa.Array:
@@ -137,6 +195,7 @@ def _moments(parts: pa.StructArray) -> tuple[np.ndarray, np.ndarray]:
         number(parts.field(name))
         for name in ("year", "day", "hour", "minute", "second", "east", "east_minutes")
     )
+    day = day + matches(parts.field("day"), "^$")  # a month stands for its first day
     spelling = pc.index_in(pc.ascii_lower(parts.field("month")), pa.array(list(_MONTH_NUMBERS)))
     month = pa.array(list(_MONTH_NUMBERS.values())).take(spelling).fill_null(0).to_numpy()
     short_year = matches(parts.field("year"), r"^\d\d$")

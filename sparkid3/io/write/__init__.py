@@ -1,0 +1,1 @@
+"""Writing a table's rows: as files, or as a Delta table."""
