@@ -52,7 +52,7 @@ def cross_validate(
     with open_dataset(
         with_folds, plan, "evaluate", engine, "quantile", classifier._budget()
     ) as data:
-        stats, job = data.stats, data.job
+        stats, job = data.tree_stats, data.job
         trainer = Trainer(stats, options, classifier.value("classWeight"))
         trainer.check(positive_label, threshold)
         positive = positive_class(stats.label, positive_label, stats.totals)
@@ -63,7 +63,7 @@ def cross_validate(
             raise InputError(
                 f"There are too few {f'values of {key!r}' if key else 'rows'} to divide."
             )
-        counter, tested = data.counter(), []
+        counter, tested = data.counter(stats=stats), []
         for code in codes[1:] if time_col else codes:
             job.report(f"fold {code} of {len(codes)}", (code - 1) / len(codes))
             others = [c for c in codes if c < code or (c > code and not time_col)]

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, islice, pairwise
 from typing import Protocol
 
@@ -18,7 +19,23 @@ from sparkid3.core.tree.histogram import Histogram, HistogramBuilder, NodeBatche
 from sparkid3.core.tree.predictor import Predictor
 from sparkid3.core.tree.structure import Branches
 
+_PAIR_ROWS = 1 << 17
 THREADS = min(4, os.process_cpu_count() or 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """A column's codes, put into a few groups."""
+
+    column: int
+    group_of_code: np.ndarray
+
+    @cached_property
+    def size(self) -> int:
+        return int(self.group_of_code.max()) + 1
+
+
+type Pairs = Sequence[tuple[Grouping, Grouping]]
 
 
 class Counter(Protocol):
@@ -35,6 +52,9 @@ class Counter(Protocol):
 
     def summarise(self, subsets: Sequence[Subset]) -> list[GroupSummary]:
         """The groups that each subset's joint values form."""
+
+    def cross_tabulate(self, pairs: Pairs) -> list[np.ndarray]:
+        """For each pair, the weight by (first group, second group, class)."""
 
     def tally(self, tree: Branches) -> np.ndarray:
         """(nodes, classes): the weight of the rows that stop at each node."""
@@ -82,6 +102,28 @@ def tally_rows(rows: EncodedRows, predictor: Predictor, n_classes: int) -> np.nd
     return weights.astype(np.int64).reshape(-1, n_classes)
 
 
+def pair_counts(rows: EncodedRows, pairs: Pairs, n_classes: int) -> np.ndarray:
+    """The cross tables of the pairs, flat and end to end."""
+    groups = {
+        each: each.group_of_code.astype(np.int32).take(rows.codes[:, each.column]) * n_classes
+        for each in set().union(*pairs)
+    }
+    tables = []
+    for first, second in pairs:
+        cells = np.multiply(groups[first], second.size, dtype=np.intp)
+        cells += groups[second]
+        cells += rows.labels
+        tables.append(np.bincount(cells, rows.weights, first.size * second.size * n_classes))
+    return np.concatenate(tables).astype(np.int64)
+
+
+def pair_tables(counts: np.ndarray, pairs: Pairs) -> list[np.ndarray]:
+    """The tables in the result of `pair_counts`."""
+    ends = np.cumsum([first.size * second.size for first, second in pairs])
+    parts = np.split(counts.reshape(ends[-1], -1), ends[:-1])
+    return [part.reshape(a.size, b.size, -1) for part, (a, b) in zip(parts, pairs, strict=True)]
+
+
 @dataclass(frozen=True, eq=False)
 class MemoryCounter:
     rows: EncodedRows
@@ -117,6 +159,15 @@ class MemoryCounter:
             (subsets[start : start + share] for start in range(0, len(subsets), share or 1)),
         )
         return [summary for part in parts for summary in part]
+
+    def cross_tabulate(self, pairs: Pairs) -> list[np.ndarray]:
+        rows = self.rows if self.nodes is None else rows_at(self.rows, self.nodes)
+        parts = (
+            rows.take(np.arange(s, min(s + _PAIR_ROWS, len(rows))))
+            for s in range(0, len(rows), _PAIR_ROWS)
+        )
+        counts = in_threads(lambda part: pair_counts(part, pairs, self.n_classes), parts)
+        return pair_tables(np.asarray(sum(counts)), pairs)
 
     def tally(self, tree: Branches) -> np.ndarray:
         return tally_rows(self.rows, Predictor(tree), self.n_classes)

@@ -24,16 +24,20 @@ class Budget:
 class GrowOptions:
     textbook: bool = False
     criterion: str = "gain"
-    merge_values: bool = False
+    merge_values: bool | None = None  # None: as the rule does by itself
     max_depth: int | None = None
     min_instances_per_node: int = 1
     min_info_gain: float = 0.0
-    pruning_confidence: float | None = None  # None: 0.25, or no pruning in textbook mode
+    pruning_confidence: float | None = None  # if set, C4.5's pruning follows; 0 for none at all
+    max_leaves: int | None = None
+    regression: bool = False
 
     def __post_init__(self) -> None:
         require_choice("The criterion", self.criterion, CRITERIA)
         if self.max_depth is not None and self.max_depth < 0:
             raise InputError("The maximum depth must be 0 or more.")
+        if self.max_leaves is not None and self.max_leaves < 1:
+            raise InputError("The maximum number of leaves must be 1 or more.")
         if self.min_instances_per_node < 1:
             raise InputError("The minimum number of instances per node must be 1 or more.")
         if not self.min_info_gain >= 0:
@@ -43,12 +47,6 @@ class GrowOptions:
                 "The pruning confidence must be above 0 and at most 0.5 (lower prunes more), "
                 "or exactly 0 for no pruning."
             )
-
-    @property
-    def confidence(self) -> float:
-        if self.pruning_confidence is None:
-            return 0.0 if self.textbook else 0.25
-        return self.pruning_confidence
 
 
 def check_engine(engine: str) -> None:

@@ -35,6 +35,7 @@ def tree_to_dict(flat: FlatTree) -> dict[str, Any]:
         "features": [_feature_to_dict(feature) for feature in flat.features],
         "evidence": float(flat.evidence),
         "positive": flat.positive,
+        "threshold": flat.threshold,
         "nodes": {name: _listed(getattr(flat, name)) for name in _NODE_ARRAYS},
         "estimates": None if flat.estimates is None else _listed_float32(flat.estimates.ravel()),
         "numeric": flat.numeric and {k: _listed(v.ravel()) for k, v in vars(flat.numeric).items()},
@@ -72,6 +73,8 @@ def _feature_to_dict(feature: Feature) -> dict[str, Any]:
         "letter_case": feature.letter_case,
         "missing_share": float(feature.missing_share),
         "other_share": float(feature.other_share),
+        "from_string": feature.from_string,
+        "path": list(feature.path),
     }
 
 
@@ -126,7 +129,9 @@ def _read_feature(data: dict[str, Any]) -> Feature:
     for end in (*shown[:1], *shown[-1:]):
         python_value(kind, end)
     shares = float(data["missing_share"]), float(data.get("other_share", 0))
-    return Feature(name, kind, ordered, values, case, *shares)
+    path = tuple(data.get("path", ()))
+    _require(all(type(step) in (str, int) for step in path), f"the path of {name!r} is malformed")
+    return Feature(name, kind, ordered, values, case, *shares, bool(data.get("from_string")), path)
 
 
 def _read_counts(group: dict[str, Any], n_nodes: int, n_classes: int) -> np.ndarray:
@@ -177,6 +182,7 @@ def _read_tree(data: dict[str, Any]) -> FlatTree:
         estimates=None if data["estimates"] is None else _read_estimates(data, n, n_classes),
         evidence=float(data["evidence"]),
         positive=data["positive"],
+        threshold=None if data["threshold"] is None else float(data["threshold"]),
         numeric=None if data["numeric"] is None else _read_numeric(data["numeric"], n),
     )
 
@@ -199,7 +205,7 @@ def _read_version_1(data: dict[str, Any]) -> FlatTree:
     """Version 1 had raw frequencies, and one threshold, `cut`, at each ordered split."""
     n = len(data["nodes"]["parent"])
     absent = {"upper": [0] * n, "takes_others": [False] * n, "charge": [0] * n}
-    later = {"estimates": None, "evidence": 1, "positive": None, "numeric": None}
+    later = {"evidence": 1, **dict.fromkeys(("estimates", "positive", "threshold", "numeric"))}
     flat = _read_tree({**data, **later, "nodes": {**data["nodes"], **absent}})
     cut = _indices(data["nodes"], "cut", n, 0, math.inf)
     is_text = flat.label.kind == "string"

@@ -22,7 +22,7 @@ from sparkid3.core.tree.grower import Grown
 from sparkid3.core.tree.leaf_values import with_threshold
 from sparkid3.core.tree.structure import FlatTree
 from sparkid3.core.tree.summary import TrainingSummary
-from sparkid3.core.tree.trainer import Trainer, without_unused_values
+from sparkid3.core.tree.trainer import Trainer
 from sparkid3.formats.tree import tree_from_json, tree_to_dict
 from sparkid3.ml.params import TableParams, keyword_params
 from sparkid3.ml.persistence import Persistent
@@ -53,6 +53,7 @@ class ID3Classifier(Estimator["ID3Model"], TableParams, Persistent):
         maxCellsPerPass: The most counts that one Spark job fetches.
         criterion: "gain" or "gain_ratio".
         mergeValues: Let values that behave alike share a branch.
+        maxLeaves: The best tree of at most this many leaves.
         maxDepth: The most edges on a path; by default no limit.
         minInstancesPerNode: The fewest rows in a branch.
         minInfoGain: The least gain of a split, in bits.
@@ -83,7 +84,8 @@ class ID3Classifier(Estimator["ID3Model"], TableParams, Persistent):
         driverBudgetMB: float = Budget.row_bytes / 2**20,
         maxCellsPerPass: int = Budget.cells,
         criterion: str = "gain",
-        mergeValues: bool = False,
+        mergeValues: bool | None = None,
+        maxLeaves: int | None = None,
         maxDepth: int | None = None,
         minInstancesPerNode: int = 1,
         minInfoGain: float = 0.0,
@@ -108,6 +110,7 @@ class ID3Classifier(Estimator["ID3Model"], TableParams, Persistent):
             textbook=self.value("textbook"),
             criterion=self.value("criterion"),
             merge_values=self.value("mergeValues"),
+            max_leaves=self.value("maxLeaves"),
             max_depth=self.value("maxDepth"),
             min_instances_per_node=self.value("minInstancesPerNode"),
             min_info_gain=self.value("minInfoGain"),
@@ -120,7 +123,7 @@ class ID3Classifier(Estimator["ID3Model"], TableParams, Persistent):
         if not plan.candidates:
             raise InputError("There is no column to learn from. Check the features and exclusions.")
         with open_dataset(dataset, plan, "train", engine, "quantile", self._budget()) as data:
-            stats, job = data.stats, data.job
+            stats, job = data.tree_stats, data.job
             trainer = Trainer(stats, options, self.value("classWeight"))
             trainer.check(self.value("positiveLabel"), self.value("threshold"))
             total = stats.totals.sum() / stats.unit
@@ -130,9 +133,11 @@ class ID3Classifier(Estimator["ID3Model"], TableParams, Persistent):
                 job.report(text, done=1 - rows / total)
 
             with job.phase("grow"):
-                grown = trainer.grow(data.counter(), range(len(stats.features)), report=report)
+                grown = trainer.grow(
+                    data.counter(stats=stats), range(len(stats.features)), report=report
+                )
             with job.phase("prune"):
-                tree = without_unused_values(trainer.finish(grown))
+                tree = trainer.released(trainer.finish(grown))
         model = ID3Model()
         model._fitted, model.summary = tree, _summary(stats, grown, tree, job.seconds)
         model._label_attribute = dataset.schema[plan.label.name].metadata.get("ml_attr")
@@ -153,7 +158,7 @@ def _summary(
         rows_left_out=stats.rows_left_out,
         class_entropy=entropy_bits(stats.totals),
         gains=grown.root_gains,
-        set_aside=stats.set_aside | grown.set_aside,
+        set_aside=stats.set_aside,
         leaks=stats.leaks(range(len(stats.features))),
         nodes_grown=grown.tree.n_nodes,
         leaves_grown=grown.tree.n_leaves,

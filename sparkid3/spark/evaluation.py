@@ -14,16 +14,16 @@ from sparkid3.core.errors import InputError
 from sparkid3.core.stats.class_alignment import Outcome
 from sparkid3.core.stats.metrics import LEAST_PROBABILITY, ScoreCounts
 from sparkid3.spark.columns import ColumnPlan, by_position, stored_columns
-from sparkid3.spark.weights import weight_scale
+from sparkid3.spark.weights import check_weights
 
 _MAX_SCORES = 1_000_000
 
 
 def outcome_rows(frame: DataFrame, plan: ColumnPlan, probability: str | None) -> DataFrame:
     """`label`, `prediction`, `weight` and any `probability`. The plan's candidate predicts."""
-    weight_scale(frame, plan)  # refuses bad weights
+    check_weights(frame, plan)
     prediction, *weights, label = stored_columns(frame, plan.read(plan.candidates))
-    weight = weights[0] if weights else "1d"
+    weight = " * ".join(["1d", *weights])
     columns = [f"{label} as label", f"{prediction} as prediction", f"{weight} as weight"]
     if probability:
         columns.append(f"c{frame.columns.index(probability)} as probability")

@@ -15,6 +15,7 @@ from sparkid3.cli.flags import CLASS, COLUMN, NUMBER, PATH, SWITCH, TEXT, WEIGHT
 GROWING = [
     Flag("criterion", TEXT, "gain (default) or gain_ratio"),
     Flag("merge-values", SWITCH, "let values that behave alike share a branch"),
+    Flag("max-leaves", WHOLE, "the best tree of at most this many leaves"),
     Flag("max-depth", WHOLE, "the most edges on a path"),
     Flag("min-instances-per-node", WHOLE, "the fewest rows in a branch"),
     Flag("min-info-gain", NUMBER, "the least gain of a split, in bits"),

@@ -56,11 +56,18 @@ class Feature:
     letter_case: LetterCase = "auto"
     missing_share: float = 0.0  # of the training rows
     other_share: float = 0.0  # of the training rows, whose category is not among `values`
+    from_string: bool = False  # times whose column holds them as ISO strings
+    path: tuple[str | int, ...] = ()  # to a nested column: field names and element positions
 
     @property
     def width(self) -> int:
         """The number of codes, the one for missing included."""
         return len(self.values) + 1
+
+    @property
+    def n_codes(self) -> int:
+        """In training. Values too rare to be listed share the code `width`, as unseen ones do."""
+        return self.width + (self.other_share > 0)
 
     @cached_property
     def folded_codes(self) -> dict[str, int]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 
 from sparkid3.core.data.schema import Feature, Kind
@@ -14,9 +16,11 @@ MANY_VALUES = 32
 _FREE_TEXT_SHARE = 0.8
 _LEAK_SHARE = 0.91  # of the class entropy: a copy of a balanced label, wrong once in 100 rows
 _RARE_SHARE = 0.2
+# What pandas and R call a saved index. Its numbers have gaps if the frame was a sample.
+_INDEX_NAME = re.compile(r"index|level_0|X|\.\.\.1|row_?names|_c0")
 
 
-def why_unusable(counts: ValueCounts, kind: Kind) -> str | None:
+def why_unusable(counts: ValueCounts, kind: Kind, name: str) -> str | None:
     """Why a column describes single rows rather than kinds of row, if it does."""
     rows = counts.rows[1:].astype(np.int64)
     if len(rows) < 2:
@@ -28,6 +32,8 @@ def why_unusable(counts: ValueCounts, kind: Kind) -> str | None:
         # The commonest value may be a placeholder, such as the empty string.
         if seen_once > MANY_VALUES and seen_once >= _FREE_TEXT_SHARE * (rows.sum() - rows.max()):
             return "id-like or free text: nearly every value is different"
+    if kind == "integer" and _INDEX_NAME.fullmatch(name) and not counts.shift and rows.max() == 1:
+        return "id-like: a saved index"
     if kind == "integer" and _is_row_number(counts.values, rows, counts.shift):
         return "id-like: unique, near-consecutive integers"
     return None

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sparkid3.core.arrays import narrowest, rank_keys, sum_by_key
+from sparkid3.core.data.time_strings import NOT_TIMES, time_form
 
 MAX_CLASSES = 1_000
 MAX_CATEGORIES = 250_000
@@ -26,7 +27,7 @@ class ValueCounts:
     """
 
     values: np.ndarray  # stored form, ascending; code c is values[c - 1]
-    rows: np.ndarray  # by code, unweighted
+    rows: np.ndarray  # by code: unweighted, but as many times as a count column says
     code: np.ndarray  # by cell
     klass: np.ndarray  # by cell
     weight: np.ndarray  # by cell
@@ -34,6 +35,8 @@ class ValueCounts:
     unusable: str | None = None  # why the column is set aside; its values are then withheld
     cuts: list[float] | None = None  # if it was discretised
     distinct: int | None = None  # before binning, missing included; None if values were rounded
+    copies: float = 1.0  # how many times over the rows seem to be copied, judging by this column
+    time_form: int = NOT_TIMES  # for strings, once they are all counted or are too many to count
 
     @classmethod
     def uncounted(cls, why: str) -> ValueCounts:
@@ -57,14 +60,19 @@ class ValueCounts:
         table[self.code, self.klass] = self.weight
         return table
 
+    def recoded(self, new_code: np.ndarray, values: np.ndarray) -> ValueCounts:
+        """With each code replaced. `values` has one item for each new code but the missing one."""
+        return _regrouped([self], [new_code], values, self.shift)
+
     def binned(self, last: np.ndarray) -> ValueCounts:
         """Pool adjacent values. `last` holds the ascending positions at which bins end."""
         new_code = np.repeat(np.arange(len(last) + 1), np.diff(last, prepend=[-2, -1]))
-        return _regrouped([self], [new_code], self.values[last], self.shift)
+        return self.recoded(new_code, self.values[last])
 
 
-def too_many_values() -> ValueCounts:
-    return ValueCounts.uncounted(f"more than {MAX_CATEGORIES:,} distinct values")
+def too_many_values(form: int = NOT_TIMES) -> ValueCounts:
+    counts = ValueCounts.uncounted(f"more than {MAX_CATEGORIES:,} distinct values")
+    return replace(counts, time_form=form)
 
 
 def count_codes(
@@ -72,6 +80,7 @@ def count_codes(
     codes: np.ndarray,
     labels: np.ndarray,
     weights: np.ndarray | None,
+    repeats: np.ndarray | None = None,
     first_code: int = 0,
 ) -> ValueCounts:
     """Count rows coded from `first_code`, for missing. `add_up` sorts `values` and drops spares."""
@@ -81,10 +90,10 @@ def count_codes(
     keys -= first_code * n_classes
     cells, weight = sum_by_key(keys, weights, width * n_classes)
     code, klass = np.divmod(cells, n_classes)
-    if weights is None:
+    if weights is repeats:
         rows = np.bincount(code, weight, width).astype(np.int64)
     else:
-        rows = np.bincount(keys // n_classes, minlength=width)
+        rows = np.bincount(keys // n_classes, repeats, width).astype(np.int64)
     return ValueCounts(values, rows, narrowest(code), narrowest(klass), narrowest(weight))
 
 
@@ -93,6 +102,7 @@ def count_numbers(
     present: np.ndarray,
     labels: np.ndarray,
     weights: np.ndarray | None,
+    repeats: np.ndarray | None = None,
     shift: int = 0,
 ) -> ValueCounts:
     """Count an ordered column with many values. `shift` is what other rows of it have needed."""
@@ -111,13 +121,15 @@ def count_numbers(
     if not complete:
         codes = np.full(len(numbers), -1, np.int32)
         codes[present] = ranks
-    return replace(count_codes(values, codes, labels, weights, first_code=-1), shift=shift)
+    return replace(count_codes(values, codes, labels, weights, repeats, first_code=-1), shift=shift)
 
 
 def add_up(parts: Sequence[ValueCounts], ordered: bool) -> ValueCounts:
     """The counts of all the parts' rows together. The parts must number classes alike."""
     if not all(part.is_counted for part in parts):
-        return too_many_values()
+        return too_many_values(
+            max(time_form(p.values) if p.is_counted else p.time_form for p in parts)
+        )
     every = np.concatenate([part.values[part.rows[1:] > 0] for part in parts])
     shift = max(part.shift for part in parts)
     if ordered:
@@ -125,7 +137,7 @@ def add_up(parts: Sequence[ValueCounts], ordered: bool) -> ValueCounts:
     else:
         distinct = set(every.tolist())
         if len(distinct) > MAX_CATEGORIES:
-            return too_many_values()
+            return too_many_values(time_form(distinct))
         values = np.array(sorted(distinct), every.dtype)
     # Values that no row holds get some code too, but nothing is counted under it.
     codes = [np.append(0, np.searchsorted(values, part.values) + 1) for part in parts]

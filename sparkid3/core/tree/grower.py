@@ -6,30 +6,27 @@ memory. Everything here runs on the driver and sees only histograms, a batch of 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from sparkid3.core.arrays import Ragged
 from sparkid3.core.counter import Counter, in_threads
 from sparkid3.core.data.column_stats import TableStats
-from sparkid3.core.data.screening import MANY_VALUES
 from sparkid3.core.errors import InputError
 from sparkid3.core.options import GrowOptions
-from sparkid3.core.stats.entropy import LN2
 from sparkid3.core.tree.histogram import Histogram, NodeBatches
-from sparkid3.core.tree.level import Level
-from sparkid3.core.tree.lookahead import candidate_pairs, interacting_pair
-from sparkid3.core.tree.split_finder import SplitFinder, Splits
-from sparkid3.core.tree.split_rule import Context, beats_guard
-from sparkid3.core.tree.structure import Branches, FlatTree, Reason, upper_codes
+from sparkid3.core.tree.level import Level, Splits, joined
+from sparkid3.core.tree.lookahead import Lookahead
+from sparkid3.core.tree.split_finder import SplitFinder, SplitSettings
+from sparkid3.core.tree.structure import Branches, FlatTree, Reason
 
 MAX_NODES = 5_000_000
 MAX_NODE_CLASSES = 100_000_000  # nodes times classes
-_ROWS_PER_VALUE = 100  # with fewer, a many-valued column that fails at the root is dropped
-_LOOKAHEADS, _LOOKAHEAD_SHARE, _LOOKAHEAD_ROWS = 4, 0.1, 100
+SMALL_TABLE = 50  # with fewer rows no split could pay its charge, so the textbook's rule is used
+# The lookahead runs at most this often, at nodes with this share of the table and this many rows,
+# where no column beats its charge by this many nats.
+_LOOKAHEADS, _LOOKAHEAD_SHARE, _LOOKAHEAD_ROWS, _CLEAR_SCORE = 4, 0.1, 40, 3
 
 type LevelReport = Callable[[int, int, float], None]  # depth, open nodes, rows in them
 
@@ -37,9 +34,7 @@ type LevelReport = Callable[[int, int, float], None]  # depth, open nodes, rows 
 @dataclass(frozen=True, eq=False)
 class Grown:
     tree: FlatTree  # unpruned, and predicting nothing yet
-    strong: np.ndarray  # by node: its split is highly significant
     root_gains: dict[str, float]
-    set_aside: dict[str, str]
 
 
 class Grower:
@@ -56,18 +51,20 @@ class Grower:
         self.stats, self.options, self.class_weights = stats, options, class_weights
         self.columns, self.is_whole_table = np.array(columns, np.int64), totals is None
         totals = stats.totals if totals is None else totals
-        # Class weights are costs, not evidence: only textbook mode, with no tests, counts them.
+        # Class weights are costs, not evidence, so only textbook mode lets them change the gains.
         self.scale = (class_weights if options.textbook else np.ones(len(totals))) / stats.unit
+        self.table_rows = totals @ self.scale
         ordered = np.array([stats.features[column].ordered for column in columns], bool)
-        self.context = Context(options, ordered, np.zeros_like(ordered), totals @ self.scale)
-        no_codes = Ragged.of(np.zeros(1, np.int64), np.zeros(0, np.int32))
-        self.levels = [Level(0, np.array([-1]), totals[None, :], no_codes)]
-        self.lookaheads = 0 if options.textbook else _LOOKAHEADS
+        is_small = round(self.table_rows) < SMALL_TABLE and not options.regression
+        self.settings = SplitSettings(
+            stats, options, self.scale, ordered, options.textbook or is_small
+        )
+        self.levels = [Level.root(totals)]
+        self.lookaheads = 0 if self.settings.by_textbook else _LOOKAHEADS
         self.root_gains: dict[str, float] = {}
-        self.set_aside: dict[str, str] = {}
 
     def grow(self, counter: Counter, report: LevelReport | None = None) -> Grown:
-        root = self._screened_root(counter)
+        root = self._root_finder(counter) if len(self.columns) else None
         while root and len(nodes := self._open_nodes()):
             level, depth = self.levels[-1], len(self.levels) - 1
             counts = level.counts[nodes - level.first]
@@ -75,24 +72,22 @@ class Grower:
                 report(depth, len(nodes), counts.sum() / self.stats.unit)
             if depth:
                 counter = counter.at(self._branches(), nodes, int(counts.sum()))
-                node_batches = self._node_batches(nodes, counts)
-                batch_range = self._split_level(
-                    counter, self._finders(node_batches, counter.count(node_batches))
-                )
+                below = level.record(self._split_level(counter, self._node_batches(nodes, counts)))
             else:
-                batch_range = self._split_level(counter, [lambda: root])
-            below = level.record(batch_range)
-            if not len(below.parent):
+                below = level.record([self._with_lookahead(counter, root)])
+            if below is None:
                 break
             self.levels.append(below)
-            self._check_size(below.first + len(below.parent))
+            self._check_size(below.first + below.size)
         return self._result()
 
     def _open_nodes(self) -> np.ndarray:
-        level, options = self.levels[-1], self.options
+        level, options, depth = self.levels[-1], self.options, len(self.levels) - 1
         stops = {
             Reason.PURE: np.count_nonzero(level.counts, axis=1) < 2,
-            Reason.MAX_DEPTH: np.full(len(level.parent), len(self.levels) - 1 == options.max_depth),
+            Reason.MAX_DEPTH: np.full(level.size, depth == options.max_depth),
+            # A path of this length already has as many leaves beside it as are allowed.
+            Reason.MAX_LEAVES: np.full(level.size, depth + 1 == options.max_leaves),
             Reason.TOO_FEW_ROWS: (options.min_instances_per_node > 1)
             & (level.counts @ self.scale < 2 * options.min_instances_per_node),
         }
@@ -104,95 +99,63 @@ class Grower:
         widths = self.stats.widths[self.columns]
         return NodeBatches.plan(nodes, counts / self.stats.unit, self.columns, widths)
 
-    def _finders(
-        self, node_batches: NodeBatches, tables: Iterable[Histogram]
-    ) -> Iterable[Callable[[], SplitFinder]]:
-        level = self.levels[-1]
-        for batch, table in enumerate(tables):
-            totals = level.counts[node_batches.nodes[node_batches.span(batch)] - level.first]
-            yield partial(SplitFinder, table, node_batches, batch, totals, self.scale, self.context)
-
-    def _screened_root(self, counter: Counter) -> SplitFinder | None:
-        """Score the root, without the many-valued columns that have too few rows to redeem."""
-        root = self._scored_root(counter)
-        if root and not self.options.textbook:
-            n_values, context = root.n_values[0], self.context
-            suspect = ~context.ordered & (n_values > MANY_VALUES) & ~beats_guard(root.scores)[0]
-            kept = ~suspect | (n_values * _ROWS_PER_VALUE <= context.table_rows)
-            for column, values in zip(self.columns[~kept], n_values[~kept], strict=True):
-                name = self.stats.features[column].name
-                self.set_aside[name] = f"{values:,} values that tell no more than chance"
-            self.context = replace(context, ordered=context.ordered[kept], suspect=suspect[kept])
-            self.columns = self.columns[kept]
-            root = root if kept.all() else self._scored_root(counter)
-        if root:
-            gains = root.scores.information[0] / root.criterion.rows[0] / LN2
-            for i in np.argsort(-gains, kind="stable"):
-                self.root_gains[self.stats.features[self.columns[i]].name] = float(gains[i])
-        return root
-
-    def _scored_root(self, counter: Counter) -> SplitFinder | None:
-        if not len(self.columns):
-            return None
+    def _root_finder(self, counter: Counter) -> SplitFinder:
         totals = self.levels[0].counts
-        node_batches = self._node_batches(np.zeros(1, np.int64), totals)
+        batches = self._node_batches(np.zeros(1, np.int64), totals)
         if self.is_whole_table:
-            table = self._root_from_stats(node_batches)
+            histogram = self._root_from_stats(batches)
         else:
-            (table,) = counter.at(self._branches(), node_batches.nodes, int(totals.sum())).count(
-                node_batches
-            )
-        return SplitFinder(table, node_batches, 0, totals, self.scale, self.context)
+            rows = counter.at(self._branches(), batches.nodes, int(totals.sum()))
+            (histogram,) = rows.count(batches)
+        finder = SplitFinder(histogram, batches, 0, totals, self.settings)
+        gains = finder.root_gains()
+        for i in np.argsort(-gains, kind="stable").tolist():
+            self.root_gains[self.stats.features[self.columns[i]].name] = float(gains[i])
+        return finder
 
-    def _root_from_stats(self, node_batches: NodeBatches) -> Histogram:
+    def _root_from_stats(self, batches: NodeBatches) -> Histogram:
         cells = [self.stats.counts[column] for column in self.columns]
         slots = [
-            c.code.astype(np.int64) + first
-            for first, c in zip(node_batches.offsets, cells, strict=True)
+            c.code.astype(np.int64) + first for first, c in zip(batches.offsets, cells, strict=True)
         ]
-        classes = np.concatenate([cell.klass for cell in cells])
-        weights = np.concatenate([cell.weight for cell in cells])
-        return node_batches.table(0, np.concatenate(slots), classes, weights)
+        classes, weights = joined(cells, "klass"), joined(cells, "weight")
+        return batches.table(0, np.concatenate(slots), classes, weights)
 
-    def _split_level(
-        self, counter: Counter, finders: Iterable[Callable[[], SplitFinder]]
-    ) -> list[Splits]:
+    def _split_level(self, counter: Counter, batches: NodeBatches) -> list[Splits]:
         level = self.levels[-1]
-        least = max(_LOOKAHEAD_ROWS, _LOOKAHEAD_SHARE * self.context.table_rows)
-        is_large = (
-            (level.counts @ self.scale >= least) & ~level.searched & (level.partners[:, 0] < 0)
-        )
 
-        def split(make: Callable[[], SplitFinder]) -> tuple[Splits, SplitFinder | None]:
-            finder = make()
-            at = finder.nodes - level.first
-            splits = finder.split(level.partners[at])
-            return splits, finder if np.any(splits.none_significant & is_large[at]) else None
+        def split(counted: tuple[int, Histogram]) -> Splits | SplitFinder:
+            batch, histogram = counted
+            totals = level.counts[batches.nodes[batches.span(batch)] - level.first]
+            finder = SplitFinder(histogram, batches, batch, totals, self.settings)
+            return finder if len(self._undecided(finder)) else finder.splits()
 
-        batch_range = []
-        for splits, finder in list(in_threads(split, finders)):
-            if finder and self.lookaheads:
-                at = finder.nodes - level.first
-                for i in np.flatnonzero(splits.none_significant & is_large[at]):
-                    self._look_ahead(counter, int(finder.nodes[i]), finder.n_values[i])
-                splits = finder.split(level.partners[at])
-            batch_range.append(splits)
-        return batch_range
+        found = list(in_threads(split, enumerate(counter.count(batches))))
+        return [f if isinstance(f, Splits) else self._with_lookahead(counter, f) for f in found]
 
-    def _look_ahead(self, counter: Counter, node: int, n_values: np.ndarray) -> None:
-        level = self.levels[-1]
-        totals = level.counts[node - level.first]
-        pairs = candidate_pairs(n_values, totals @ self.scale)
-        if not pairs or not self.lookaheads:
-            return
-        self.lookaheads -= 1
-        rows = counter.at(self._branches(), np.array([node]), int(totals.sum()))
-        features = [(int(self.columns[a]), int(self.columns[b])) for a, b in pairs]
-        found = interacting_pair(rows, features, totals, self.stats.unit)
-        if found is None:
-            level.searched[node - level.first] = True
-        else:
-            level.partners[node - level.first] = pairs[found]
+    def _undecided(self, finder: SplitFinder) -> np.ndarray:
+        """The positions of the batch's large nodes at which no column clearly pays."""
+        level, least = self.levels[-1], max(_LOOKAHEAD_ROWS, _LOOKAHEAD_SHARE * self.table_rows)
+        at = finder.nodes - level.first
+        is_large = (level.counts[at] @ self.scale >= least) & ~level.searched[at]
+        has_room = len(self.levels) != self.options.max_depth
+        is_free = self.options.min_info_gain == 0 and self.lookaheads > 0 and has_room
+        return np.flatnonzero(is_large & is_free & (finder.best_scores() < _CLEAR_SCORE))
+
+    def _with_lookahead(self, counter: Counter, finder: SplitFinder) -> Splits:
+        level, stats = self.levels[-1], self.stats
+        for position in self._undecided(finder)[: self.lookaheads].tolist():
+            node, runs = finder.nodes[position : position + 1], finder.columns_at(position)
+            self.lookaheads -= 1
+            counts = level.counts[node - level.first]
+            rows = counter.at(self._branches(), node, int(counts.sum()))
+            columns = self.columns, stats.widths[self.columns], self.settings.ordered
+            found = Lookahead(rows, runs, *columns, stats.unit, stats.evidence).interaction()
+            if found and finder.allows(position, found):
+                finder.force(position, found)
+            else:
+                level.searched[node - level.first] = True
+        return finder.splits()
 
     def _check_size(self, n_nodes: int) -> None:
         limit = min(MAX_NODES, MAX_NODE_CLASSES // len(self.scale))
@@ -202,26 +165,21 @@ class Grower:
                 "classes. Set a maximum depth or a minimum number of instances per node."
             )
 
-    def _joined(self, name: str) -> np.ndarray:
-        return np.concatenate([getattr(level, name) for level in self.levels])
+    def _fields(self, *names: str) -> dict:
+        return {name: joined(self.levels, name) for name in names}
 
     def _branches(self) -> Branches:
-        codes = Ragged.join([level.codes for level in self.levels])
-        parent, feature, cut = (self._joined(name) for name in ("parent", "feature", "cut"))
-        upper = upper_codes(self.stats.features, parent, feature, cut)
-        return Branches(self.stats.features, parent, feature, upper, codes, upper < 0)
+        fields = self._fields("parent", "feature", "upper", "codes", "takes_others")
+        return Branches(self.stats.features, **fields)
 
     def _result(self) -> Grown:
         tree = FlatTree(
             **vars(self._branches()),
+            **self._fields("gain", "charge", "reason", "weighed", "n_weighed"),
             label=self.stats.label,
-            counts=self._joined("counts") / self.stats.unit,
+            counts=joined(self.levels, "counts") / self.stats.unit,
             class_weights=self.class_weights,
-            prediction=np.zeros(0, np.int32),
-            gain=self._joined("gain"),
-            charge=np.zeros(len(self._joined("gain"))),
-            reason=self._joined("reason"),
-            weighed=Ragged.join([level.weighed for level in self.levels]),
-            n_weighed=self._joined("n_weighed"),
+            prediction=np.zeros(self.levels[-1].first + self.levels[-1].size, np.int32),
+            evidence=self.stats.evidence,
         )
-        return Grown(tree, self._joined("strong"), self.root_gains, self.set_aside)
+        return Grown(tree, self.root_gains)

@@ -104,9 +104,18 @@ def with_threshold(tree: FlatTree, positive_label: Any, threshold: float | None)
     check_positive(tree.label, tree.positive, positive_label, threshold)
     if positive_label is not None:
         tree = replace(tree, positive=positive_class(tree.label, positive_label, tree.counts[0]))
-    if threshold is None or (positive := tree.positive) is None:
+    if threshold is None:
         return tree
-    others = np.where(np.arange(len(tree.classes)) == positive, -1, tree.probabilities)
-    otherwise = np.where(tree.prediction == positive, others.argmax(axis=1), tree.prediction)
-    chosen = np.where(tree.probabilities[:, positive] >= threshold, positive, otherwise)
-    return replace(tree, prediction=chosen.astype(np.int32))
+    tree = replace(tree, threshold=threshold)
+    return replace(tree, prediction=decide(tree, tree.prediction))
+
+
+def decide(tree: FlatTree, likeliest: np.ndarray | None = None) -> np.ndarray:
+    """Each node's likeliest class, unless the tree's threshold says otherwise."""
+    shares, positive = tree.probabilities, tree.positive
+    likeliest = shares.argmax(axis=1) if likeliest is None else likeliest
+    if tree.threshold is not None:
+        others = np.where(np.arange(shares.shape[1]) == positive, -1, shares).argmax(axis=1)
+        otherwise = np.where(likeliest == positive, others, likeliest)
+        likeliest = np.where(shares[:, positive] >= tree.threshold, positive or 0, otherwise)
+    return likeliest.astype(np.int32)

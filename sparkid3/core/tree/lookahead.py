@@ -1,39 +1,117 @@
-"""Finding two columns that matter only together, at a large node where none matters alone."""
+"""Finding two columns that matter only together, at a large node where none matters alone.
+
+Each column is cut into a few groups, and one pass counts every pair. A second pass counts the
+winning column's own codes beside its partner's groups, to place its thresholds.
+"""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
-from sparkid3.core.counter import Counter
-from sparkid3.core.stats.entropy import LN2
-from sparkid3.core.stats.significance import p_value, z_score
-from sparkid3.core.stats.subset_score import score_summaries
-from sparkid3.core.tree.split_rule import STRONG_LEVEL
+from sparkid3.core.counter import Counter, Grouping
+from sparkid3.core.data.schema import MISSING
+from sparkid3.core.stats.entropy import first_best, impurity
+from sparkid3.core.stats.significance import z_score
+from sparkid3.core.tree.halving import cut_charge
+from sparkid3.core.tree.segments import Segments
 
 MAX_COLUMNS = 40
+_MAX_GROUPS = 64
+_MAX_CELLS = 4_000_000
 _ROWS_PER_GROUP = 5
+_LEAST_Z = 4.5
 
 
-def candidate_pairs(n_values: np.ndarray, rows: float) -> list[tuple[int, int]]:
-    """Pairs, among the columns with fewest values, whose groups would be large enough to judge."""
-    varying = np.flatnonzero(n_values > 1)
-    columns = np.sort(varying[np.argsort(n_values[varying], kind="stable")[:MAX_COLUMNS]])
-    return [
-        (a, b)
-        for a, b in combinations(columns.tolist(), 2)
-        if n_values[a] * n_values[b] * _ROWS_PER_GROUP <= rows
-    ]
+@dataclass(frozen=True, eq=False)
+class Interaction:
+    column: int  # a position among the candidate columns
+    branch_of_code: np.ndarray
+    charge: float  # in nats of the counted rows
 
 
-def interacting_pair(
-    counter: Counter, pairs: list[tuple[int, int]], totals: np.ndarray, unit: int
-) -> int | None:
-    """The position of the pair of features that is highly significant, if any is."""
-    scores = score_summaries([()] * len(pairs), counter.summarise(pairs), totals, unit)
-    nats = scores[0].rows * LN2
-    information = np.array([score.gain for score in scores]) * nats
-    expected = np.array([score.expected_gain for score in scores]) * nats
-    best = int(np.argmax(np.round(z_score(information, expected), 6)))
-    return best if p_value(information[best], expected[best]) * len(pairs) < STRONG_LEVEL else None
+@dataclass(frozen=True, eq=False)
+class Lookahead:
+    """For one node. `runs` has a run for each candidate column."""
+
+    counter: Counter
+    runs: Segments
+    columns: np.ndarray
+    widths: np.ndarray
+    ordered: np.ndarray
+    unit: int
+    evidence: float
+
+    def interaction(self) -> Interaction | None:
+        totals = self.runs.sums(self.runs.counts)[:, 0] * self.evidence / self.unit
+        varying = np.flatnonzero(self.runs.lengths > 1)
+        narrowest = varying[np.argsort(self.runs.lengths[varying], kind="stable")[:MAX_COLUMNS]]
+        groups = {i: self._grouping(i, totals.sum()) for i in sorted(narrowest.tolist())}
+        pairs = sorted(combinations(groups, 2), key=lambda p: groups[p[0]].size * groups[p[1]].size)
+        sizes = np.array([groups[a].size * groups[b].size for a, b in pairs])
+        fits = (sizes * _ROWS_PER_GROUP <= totals.sum()) & (
+            sizes.cumsum() * len(totals) < _MAX_CELLS
+        )
+        if not (pairs := pairs[: np.count_nonzero(fits)]):
+            return None
+        tables = self._count([(groups[a], groups[b]) for a, b in pairs])
+        z_scores = [_interaction_z_score(table) for table in tables]
+        best = int(np.argmax(np.round(z_scores, 6)))
+        if z_scores[best] < _LEAST_Z:
+            return None
+        own, partner = sorted(pairs[best], key=lambda i: groups[i].size)
+        branch = groups[own].group_of_code
+        if self.ordered[own]:
+            every_code = Grouping(int(self.columns[own]), np.arange(self.widths[own]))
+            branch = _bands(self._count([(every_code, groups[partner])])[0])
+        charge = np.log(len(pairs)) + (len(np.unique(branch)) - 1) * (np.count_nonzero(totals) - 1)
+        return Interaction(own, branch, float(charge / self.evidence))
+
+    def _count(self, pairs: list[tuple[Grouping, Grouping]]) -> list[np.ndarray]:
+        return [table * (self.evidence / self.unit) for table in self.counter.cross_tabulate(pairs)]
+
+    def _grouping(self, i: int, rows: float) -> Grouping:
+        """A group for each value if they are few. Otherwise quantiles, or the commonest values."""
+        run = self.runs.take(np.array([i]))
+        sizes, most = run.counts.sum(axis=0, dtype=np.int64), int(np.sqrt(rows / _ROWS_PER_GROUP))
+        if not self.ordered[i]:
+            group = np.minimum(np.argsort(np.argsort(-sizes, kind="stable")), _MAX_GROUPS - 1)
+        elif len(sizes) <= min(most, _MAX_GROUPS):
+            group = np.arange(len(sizes))
+        else:
+            sizes[run.codes == MISSING] = 0
+            n_quantiles = 8 if most > 25 else 4 if most > 5 else 2
+            quantile = (sizes.cumsum() - sizes / 2) * n_quantiles // sizes.sum()
+            group = np.unique(np.where(sizes > 0, quantile, -1), return_inverse=True)[1]
+        group_of_code = np.zeros(self.widths[i], np.int64)
+        group_of_code[run.codes] = group
+        return Grouping(int(self.columns[i]), group_of_code)
+
+
+def _interaction_z_score(table: np.ndarray) -> float:
+    """How far the pair's information stands above chance. `table` is (groups, groups, classes)."""
+    totals = table.sum(axis=(0, 1))
+    information = impurity(totals) - impurity(table).sum()
+    freedom = (np.count_nonzero(table.sum(axis=2)) - 1) * (np.count_nonzero(totals) - 1)
+    # In thin cells, chance gives up to a fifth more than half a nat for each degree of freedom.
+    return float(z_score(information, np.array(0.6 * freedom)))
+
+
+def _bands(table: np.ndarray) -> np.ndarray:
+    """Each code's band, from cuts that gain within the partner's groups. Missing stays apart."""
+    seen = 1 + np.flatnonzero(table[1:].any(axis=(1, 2)))
+    begins_band, pending = np.arange(len(table)) == 1, [seen]
+    while pending:
+        if len(codes := pending.pop()) < 2:
+            continue
+        left = table[codes].cumsum(axis=0)
+        left, whole = left[:-1], left[-1]
+        gains = impurity(whole).sum() - (impurity(left) + impurity(whole - left)).sum(axis=1)
+        cut = int(first_best(gains, 1e-6))
+        shares = np.count_nonzero(whole) - np.count_nonzero(whole.any(axis=1))
+        if codes is seen or gains[cut] > shares + 2 * cut_charge(np.array(len(codes))):
+            begins_band[codes[cut + 1]] = True
+            pending += [codes[: cut + 1], codes[cut + 1 :]]
+    return begins_band.cumsum()

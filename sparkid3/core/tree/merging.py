@@ -1,4 +1,4 @@
-"""Merging a split's branches where their classes are spread alike."""
+"""`mergeValues` for the textbook's rule: joining branches whose classes are spread alike."""
 
 from __future__ import annotations
 
@@ -10,22 +10,22 @@ _MAX_BRANCHES = 64  # merging takes time in the cube of the branches
 _CELLS_AT_ONCE = 1 << 19
 
 
-def merged_hosts(rows: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+def merged_branches(rows: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """For each branch, the branch that it joins. `rows` is (classes, branches), split by split.
 
     The cheapest pair is merged while it loses at most (classes - 1) ln(rows) / 2 nats, which is
     what BIC charges for a branch. Two branches always remain.
     """
     starts = np.cumsum(lengths) - lengths
-    host = np.arange(rows.shape[1])
+    target = np.arange(rows.shape[1])
     for length in np.unique(lengths[lengths > 2]):
         firsts = starts[lengths == length]
         step = max(1, _CELLS_AT_ONCE // (len(rows) * int(length) ** 2))
         for part in np.split(firsts, range(step, len(firsts), step)):
             branches = part[:, None] + np.arange(length)
             merge = _merge_many if length > _MAX_BRANCHES else _merge
-            host[branches] = part[:, None] + merge(rows[:, branches].astype(np.float64))
-    return host
+            target[branches] = part[:, None] + merge(rows[:, branches].astype(np.float64))
+    return target
 
 
 def _merge(rows: np.ndarray) -> np.ndarray:
@@ -34,7 +34,7 @@ def _merge(rows: np.ndarray) -> np.ndarray:
     totals = rows.sum(axis=2)
     size = totals.sum(axis=0)
     allowed = (np.count_nonzero(totals, axis=0) - 1) * np.log(size) / 2
-    host = np.tile(np.arange(n_branches), (n_splits, 1))
+    target = np.tile(np.arange(n_branches), (n_splits, 1))
     own = impurity(rows, 0)
     loss = impurity(rows[..., None] + rows[:, :, None], 0) - own[..., None] - own[:, None]
     loss[:, np.arange(n_branches), np.arange(n_branches)] = np.inf
@@ -46,21 +46,21 @@ def _merge(rows: np.ndarray) -> np.ndarray:
         live, kept, gone = live[going], kept[going], gone[going]
         if not len(live):
             break
-        host[live] = np.where(host[live] == gone[:, None], kept[:, None], host[live])
+        target[live] = np.where(target[live] == gone[:, None], kept[:, None], target[live])
         rows[:, live, kept] += rows[:, live, gone]
         own[live, kept] = impurity(rows[:, live, kept], 0)
         fresh = impurity(rows[:, live] + rows[:, live, kept, None], 0)
         fresh -= own[live] + own[live, kept, None]
         position = np.arange(n_branches)
-        fresh[(host[live] != position) | (position == kept[:, None])] = np.inf
+        fresh[(target[live] != position) | (position == kept[:, None])] = np.inf
         loss[live, kept], loss[live, :, kept] = fresh, fresh
         loss[live, gone], loss[live, :, gone] = np.inf, np.inf
-    return host
+    return target
 
 
 def _merge_many(rows: np.ndarray) -> np.ndarray:
     """First pool branches that have the same largest class, at a like share."""
-    hosts = []
+    targets = []
     for split in rows.transpose(1, 0, 2):
         levels = max(1, _MAX_BRANCHES // np.count_nonzero(split.sum(axis=1)))
         share = split.max(axis=0) / split.sum(axis=0)
@@ -71,5 +71,5 @@ def _merge_many(rows: np.ndarray) -> np.ndarray:
             rank = np.argsort(order) * _MAX_BRANCHES // len(order)
             _, first, pool = np.unique(rank, return_index=True, return_inverse=True)
         pools = np.stack([np.bincount(pool, counts) for counts in split])
-        hosts.append(first[_merge(pools[:, None])[0]][pool])
-    return np.array(hosts)
+        targets.append(first[_merge(pools[:, None])[0]][pool])
+    return np.array(targets)

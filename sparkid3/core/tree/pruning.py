@@ -1,68 +1,112 @@
-"""C4.5's pessimistic pruning, except that highly significant splits stay."""
+"""Cutting a tree back: to the splits that pay their charges, or to a number of leaves."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from statistics import NormalDist
-
 import numpy as np
 
+from sparkid3.core.errors import InputError
+from sparkid3.core.stats.entropy import TOLERANCE, impurity
+from sparkid3.core.tree.editing import cut_back, with_siblings_merged
 from sparkid3.core.tree.structure import LEAF, FlatTree, Reason
 
-
-def estimated_errors(rows: np.ndarray, errors: np.ndarray, confidence: float) -> np.ndarray:
-    """The upper confidence limit on a leaf's errors."""
-    z = NormalDist().inv_cdf(1 - confidence)
-
-    def upper(seen: np.ndarray | float) -> np.ndarray:
-        rate = np.minimum((seen + 0.5) / rows, 1)
-        spread = z * np.sqrt(rate * (1 - rate) / rows + z * z / (4 * rows * rows))
-        return rows * (rate + z * z / (2 * rows) + spread) / (1 + z * z / rows)
-
-    # The normal approximation fails below one error, where the limit for none is exact.
-    for_none = rows * (1 - confidence ** (1 / rows))
-    return np.where(errors < 1, for_none + errors * (upper(1) - for_none), upper(errors))
+PW = 1
 
 
-def prune(tree: FlatTree, strong: np.ndarray, confidence: float) -> FlatTree:
-    """A split that leaves the majority unchanged saves no errors, yet may sharpen probabilities.
+def subtree_worths(tree: FlatTree) -> np.ndarray:
+    """By node: what its split and those below it gain beyond their charges, in bits; at least 0.
 
-    So `strong` splits are kept, and with them the splits that lead there.
+    For a regression tree the unit is each node's own variance, as it is for the gains.
     """
     rows = tree.counts.sum(axis=1)
-    weighted = tree.counts * tree.class_weights
-    cost_per_row = weighted.sum(axis=1) / rows
-    errors = rows - weighted.max(axis=1) / cost_per_row
-    cost = estimated_errors(rows, errors, confidence) * cost_per_row
-    splits, strong = tree.feature != LEAF, strong.copy()
-    starts = tree.level_starts
-    for top, middle, end in reversed(list(zip(starts, starts[1:], starts[2:], strict=False))):
-        level, owner = slice(top, middle), tree.parent[middle:end] - top
-        below = np.bincount(owner, cost[middle:end], middle - top)
-        strong[level] |= np.bincount(owner, strong[middle:end], middle - top) > 0
-        splits[level] &= strong[level] | (below + 0.1 < cost[level])
-        cost[level] = np.where(splits[level], np.minimum(below, cost[level]), cost[level])
-    return _cut_back(tree, splits)
+    worth = (tree.gain - tree.charge) * rows
+    for level in reversed(tree.levels):
+        worth[level] = np.maximum(worth[level] + tree.sum_of_children(worth, level), 0)
+    return np.where(worth > TOLERANCE * rows, worth, 0)
 
 
-def _cut_back(tree: FlatTree, splits: np.ndarray) -> FlatTree:
-    alive = np.ones(tree.n_nodes, bool)
-    for start, end in zip(tree.level_starts[1:], tree.level_starts[2:], strict=False):
-        parent = tree.parent[start:end]
-        alive[start:end] = alive[parent] & splits[parent]
-    kept = np.flatnonzero(alive)
-    pruned = (tree.feature != LEAF) & ~splits
-    return replace(
-        tree,
-        parent=np.append(-1, (np.cumsum(alive) - 1)[tree.parent[kept[1:]]]),
-        feature=np.where(pruned, LEAF, tree.feature)[kept],
-        upper=tree.upper[kept],
-        takes_others=tree.takes_others[kept],
-        charge=tree.charge[kept],
-        codes=tree.codes.take(kept),
-        counts=tree.counts[kept],
-        gain=np.where(pruned, 0, tree.gain)[kept],
-        reason=np.where(pruned, Reason.PRUNED, tree.reason)[kept].astype(np.uint8),
-        weighed=tree.weighed.take(kept),
-        n_weighed=tree.n_weighed[kept],
-    )
+def check_max_leaves(most: int) -> None:
+    if not isinstance(most, int | np.integer) or most < 1:
+        raise InputError(f"The number of leaves is {most!r}; use a whole number, 1 or more.")
+
+
+def best_subtree(tree: FlatTree, max_leaves: int) -> FlatTree:
+    """The tree of at most `max_leaves` leaves that gains most beyond its charges.
+
+    It is found by dynamic programming. Where the default rule made a split, neighbouring branches
+    may also join in one leaf, so that a split with many branches need not be dropped whole.
+    """
+    check_max_leaves(max_leaves)
+    if tree.n_leaves <= max_leaves:
+        return tree
+    search = _SubtreeSearch(tree, max_leaves)
+    splits, joins_elder = np.zeros(tree.n_nodes, bool), np.zeros(tree.n_nodes, bool)
+    pending = [(0, int(np.argmax(search.worths[0])))]
+    while pending:
+        node, leaves = pending.pop()
+        splits[node], first = leaves > 1, tree.child_starts[node]
+        end = len(tree.children(node)) * (leaves > 1)
+        while end:
+            start, own = search.steps[node][end][:, leaves].tolist()
+            joins_elder[first + start + 1 : first + end] = True
+            pending.append((first + start, own))
+            end, leaves = start, leaves - own
+    merged = with_siblings_merged(tree, joins_elder)
+    return cut_back(merged, splits, Reason.MAX_LEAVES, dropped=joins_elder)
+
+
+class _SubtreeSearch:
+    """`worths[node][n]` is the most that a subtree of exactly n leaves is worth.
+
+    `steps[node][end][:, n]` says how the node's first `end` children best share n leaves: where
+    the last group of them starts, and how many leaves that group gets.
+    """
+
+    def __init__(self, tree: FlatTree, max_leaves: int) -> None:
+        self.tree, self.leaf = tree, np.array([-np.inf, 0])
+        self.worths: dict[int, np.ndarray] = {}
+        self.steps: dict[int, list[np.ndarray]] = {}
+        weights = tree.class_weights if tree.estimates is None else 1
+        self.sums = tree.counts * weights
+        if tree.numeric:
+            self.sums = np.column_stack([self.sums, self.sums[:, 0] * tree.numeric.means])
+        budgets = max_leaves - tree.depths
+        self.worths[0] = self.leaf
+        for node in np.flatnonzero((tree.feature != LEAF) & (budgets > 1))[::-1].tolist():
+            self._solve(node, int(budgets[node]))
+
+    def _loss(self, sums: np.ndarray) -> np.ndarray:
+        if not self.tree.numeric:
+            return impurity(sums)
+        centre = self.tree.numeric.means[0]
+        return -((sums[..., 1] - centre * sums[..., 0]) ** 2) / sums[..., 0]
+
+    def _solve(self, node: int, budget: int) -> None:
+        tree, children = self.tree, self.tree.children(node)
+        may_join = tree.charge[node] > 0
+        if not may_join and len(children) > budget:
+            return
+        sums = self.sums[children.start : children.stop]
+        before = np.vstack([np.zeros_like(sums[0]), sums.cumsum(axis=0)])
+        whole, losses = self._loss(before[-1]), self._loss(sums)
+        # Each branch but the first bears an equal part of the split's charge.
+        paid = tree.charge[node] / max(tree.gain[node], 1e-9) * (whole - losses.sum())
+        paid *= PW / (len(children) - 1)
+        best = np.full((len(children) + 1, budget + 1), -np.inf)
+        best[0, 0], steps = whole + paid, [np.zeros((2, 0), np.int32)]
+        for end, child in enumerate(children, start=1):
+            step, own = np.zeros((2, budget + 1), np.int32), self.worths.get(child, self.leaf)
+            shares = np.arange(1, min(len(own), budget + 1))
+            earlier = np.arange(budget + 1)[:, None] - shares
+            options = np.where(earlier >= 0, best[end - 1, earlier], -np.inf) + own[shares]
+            step[0], step[1] = end - 1, shares[options.argmax(axis=1)]
+            best[end] = options.max(axis=1) - losses[end - 1] - paid
+            if may_join and end > 1:
+                group_losses = self._loss(before[end] - before[: end - 1])
+                options = best[: end - 1, :-1] - group_losses[:, None] - paid
+                better = 1 + np.flatnonzero(options.max(axis=0) > best[end, 1:])
+                best[end, better] = options.max(axis=0)[better - 1]
+                step[0, better], step[1, better] = options.argmax(axis=0)[better - 1], 1
+            steps.append(step)
+        best[-1, 1] = 0
+        self.worths[node] = best[-1, : np.flatnonzero(best[-1] > -np.inf)[-1] + 1]
+        self.steps[node] = steps

@@ -1,4 +1,4 @@
-"""The recipe: given a batch's scores, which column each node splits on, or why it stops."""
+"""What the textbook's rule and the default rule share: choosing one column at each node."""
 
 from __future__ import annotations
 
@@ -6,107 +6,56 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparkid3.core.data.screening import MANY_VALUES
 from sparkid3.core.options import GrowOptions
 from sparkid3.core.stats.entropy import LN2, TOLERANCE, first_best
-from sparkid3.core.stats.significance import p_value, z_score
-from sparkid3.core.tree.criterion import Criterion, Scores
 from sparkid3.core.tree.structure import LEAF, Reason
-
-STOP_ROWS = 50
-STOP_MAJORITY = 0.8
-STOP_LEVEL = 0.05
-STRONG_LEVEL = 1e-4  # a split this significant is kept for its probabilities
-SMALL_SHARE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
-class Context:
-    """What the recipe knows beyond a batch's own counts."""
+class Scores:
+    """Each column's best split at each node. The arrays are (nodes, columns), in nats."""
 
-    options: GrowOptions
-    ordered: np.ndarray  # by column
-    suspect: np.ndarray  # by column: has many values, and did not beat chance at the root
-    table_rows: float
+    valid: np.ndarray  # the column can split the node
+    information: np.ndarray
+    split_information: np.ndarray
+    score: np.ndarray  # the information, less any charge for the search
+
+    @classmethod
+    def empty(cls, shape: tuple[int, ...]) -> Scores:
+        return cls(np.zeros(shape, bool), np.zeros(shape), np.zeros(shape), np.zeros(shape))
 
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """By node, but for `eligible` and `score`, which are (nodes, columns)."""
+    """What a rule decided for each node of a batch."""
 
+    scores: Scores
     column: np.ndarray  # or LEAF
     reason: np.ndarray
-    strong: np.ndarray  # the split is highly significant
-    none_significant: np.ndarray  # no column is highly significant
-    eligible: np.ndarray
-    score: np.ndarray
+    charge: np.ndarray  # in nats
+    branch: np.ndarray  # for each entry of the chosen runs, as `Segments.pooled` names branches
 
 
-def beats_guard(scores: Scores) -> np.ndarray:
-    """A many-valued column must stand three standard deviations above chance."""
-    return scores.information - scores.expected > 3 * np.sqrt(np.maximum(scores.expected, 0))
-
-
-def choose(
-    criterion: Criterion,
-    scores: Scores,
-    n_values: np.ndarray,
-    partners: np.ndarray,
-    context: Context,
-) -> Choice:
-    """`partners` is (nodes, 2): columns found to matter together at or above each node, or -1."""
-    options, rows = context.options, criterion.rows
-    nodes, tolerance = np.arange(len(rows)), TOLERANCE * rows
-    score = scores.information - scores.expected - scores.penalty
+def best_columns(
+    scores: Scores, promising: np.ndarray, rows: np.ndarray, options: GrowOptions
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's column or LEAF, and the reason, if the textbook would give one."""
     allowed = scores.valid & (scores.information >= options.min_info_gain * LN2 * rows[:, None])
-    eligible = allowed
-    if not options.textbook:
-        many = ~context.ordered & ((n_values > MANY_VALUES) | context.suspect)
-        eligible = allowed & (~many | beats_guard(scores))
-
-    def best(merit: np.ndarray, among: np.ndarray) -> np.ndarray:
-        found = first_best(np.where(among, merit, -np.inf), tolerance)
-        return np.where(among.any(axis=1), found, LEAF)
-
-    positive = eligible & (score > tolerance[:, None])
+    among, merit, tolerance = allowed & promising, scores.score, TOLERANCE * rows
+    reason = np.full(len(rows), Reason.BEST_GAIN)
     if options.criterion == "gain_ratio":
-        average = np.where(positive, score, 0).sum(axis=1) / np.maximum(positive.sum(axis=1), 1)
-        ratio = score / np.maximum(scores.split_information, 1e-300) * rows[:, None]
-        column = best(ratio, positive & (score >= (average - tolerance)[:, None]))
-        reason = np.full(len(rows), Reason.BEST_RATIO)
-    else:
-        column = best(score, positive)
-        reason = np.full(len(rows), Reason.BEST_GAIN if options.textbook else Reason.BEST_SCORE)
-
-    strong = none_significant = np.zeros(len(rows), bool)
-    reason[column == LEAF] = Reason.NO_GAIN
-    if not options.textbook:
-        evidence = scores.information - scores.penalty
-        tests = np.maximum(eligible.sum(axis=1), 1)
-        top = np.where(eligible, z_score(evidence, scores.expected), -np.inf).argmax(axis=1)
-        p = p_value(evidence[nodes, top], scores.expected[nodes, top]) * tests
-        p = np.where(eligible.any(axis=1), p, 1)
-        strong = p < STRONG_LEVEL
-        none_significant = ~strong
-
-        # Splitting on a category even without gain is what finds XOR; pruning undoes the rest.
-        explored = best(scores.information, eligible & (~context.ordered | (n_values == 2)))
-        reason[(column == LEAF) & (explored != LEAF)] = Reason.EXPLORED
-        column = np.where(column == LEAF, explored, column)
-
-        settled = (rows >= STOP_ROWS) & (criterion.class_rows.max(axis=0) >= STOP_MAJORITY * rows)
-        small = rows < SMALL_SHARE * context.table_rows
-        stops = (settled | small) & (p > STOP_LEVEL)
-        column[stops], reason[stops] = LEAF, Reason.NOT_SIGNIFICANT
-
-        paired = (
-            none_significant & (partners[:, 0] >= 0) & allowed[nodes[:, None], partners].all(axis=1)
-        )
-        paired &= rows >= STOP_ROWS
-        narrower = n_values[nodes[:, None], partners].argmin(axis=1)
-        column[paired], reason[paired] = partners[nodes, narrower][paired], Reason.INTERACTION
-
+        average = np.where(among, merit, 0).sum(axis=1) / np.maximum(among.sum(axis=1), 1)
+        among &= merit >= (average - tolerance)[:, None]
+        merit = merit / np.maximum(scores.split_information, 1e-12) * rows[:, None]
+        reason[:] = Reason.BEST_RATIO
+    best = first_best(np.where(among, merit, -np.inf), tolerance)
+    reason[~among.any(axis=1)] = Reason.NO_GAIN
     reason[~allowed.any(axis=1)] = Reason.MIN_GAIN
     reason[~scores.valid.any(axis=1)] = Reason.TOO_FEW_ROWS
-    reason[(n_values < 2).all(axis=1)] = Reason.NO_CANDIDATE
-    return Choice(column, reason, strong & (column != LEAF), none_significant, eligible, score)
+    return np.where(among.any(axis=1), best, LEAF), reason
+
+
+def chosen_runs(column: np.ndarray, n_columns: int) -> np.ndarray:
+    """The runs of a batch's segments that hold each splitting node's column."""
+    nodes = np.flatnonzero(column != LEAF)
+    return nodes * n_columns + column[nodes]

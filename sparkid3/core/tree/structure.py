@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ class Reason(IntEnum):
     BELOW_CHARGE = 14
     MAX_LEAVES = 15
     SMALL_TABLE = 16
+    SAVES_NO_ERRORS = 17
 
 
 # A column that a node weighed: its gain, and its score after the charge for its search, in bits.
@@ -80,6 +82,18 @@ class Branches:
         while starts[-1] < self.n_nodes:
             starts.append(int(self.child_starts[starts[-1]]))
         return starts
+
+    @property
+    def levels(self) -> list[slice]:
+        """The nodes at each depth."""
+        return [slice(start, stop) for start, stop in pairwise(self.level_starts)]
+
+    def sum_of_children(self, values: np.ndarray, level: slice) -> np.ndarray:
+        """For each node of a level, the total of its children's `values`, which are by node."""
+        below = slice(level.stop, self.child_starts[level.stop])
+        totals = np.zeros((level.stop - level.start, *values.shape[1:]))
+        np.add.at(totals, self.parent[below] - level.start, values[below])
+        return totals
 
     @cached_property
     def depths(self) -> np.ndarray:
@@ -153,6 +167,7 @@ class FlatTree(Branches):
     evidence: float = 1.0  # what a counted row is worth: under 1 with copies or uneven weights
     positive: int | None = None  # the class of interest, if one stands out or was named
     numeric: NumericLeaves | None = None
+    threshold: float | None = None  # `prediction` is the positive class from this probability up
 
     @property
     def classes(self) -> list[Any]:
@@ -175,6 +190,8 @@ class FlatTree(Branches):
         """Each feature's share of the information that the splits gain, largest first."""
         splits = self.feature != LEAF
         bits = (self.gain * (self.counts @ self.class_weights))[splits]
+        if self.numeric:  # a regression tree's gains are relative to each node's own variance
+            bits *= self.numeric.deviations[splits] ** 2
         totals = np.bincount(self.feature[splits], bits, len(self.features))
         shares = totals / (totals.sum() or 1)
         return {self.features[i].name: float(shares[i]) for i in np.argsort(-shares, kind="stable")}

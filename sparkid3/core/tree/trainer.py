@@ -10,8 +10,9 @@ import numpy as np
 
 from sparkid3.core.counter import Counter
 from sparkid3.core.data.column_stats import TableStats
-from sparkid3.core.data.matching import widen_floats
 from sparkid3.core.options import GrowOptions
+from sparkid3.core.tree.editing import cut_back, without_unused_values
+from sparkid3.core.tree.error_pruning import splits_that_save_errors
 from sparkid3.core.tree.grower import Grower, Grown, LevelReport
 from sparkid3.core.tree.leaf_values import (
     ClassWeight,
@@ -20,12 +21,15 @@ from sparkid3.core.tree.leaf_values import (
     positive_class,
     with_predictions,
 )
-from sparkid3.core.tree.pruning import prune
-from sparkid3.core.tree.structure import FlatTree
+from sparkid3.core.tree.probabilities import class_estimates
+from sparkid3.core.tree.pruning import best_subtree, subtree_worths
+from sparkid3.core.tree.structure import FlatTree, Reason
 
 
 @dataclass(frozen=True)
 class Trainer:
+    """Outside textbook mode, `stats` should have had `with_rare_values_pooled` applied."""
+
     stats: TableStats
     options: GrowOptions
     class_weight: ClassWeight = None
@@ -49,18 +53,27 @@ class Trainer:
         return Grower(stats, self.options, weights, columns, totals).grow(counter, report)
 
     def finish(self, grown: Grown) -> FlatTree:
-        tree, confidence = grown.tree, self.options.confidence
+        """Prune the tree, and give its nodes their probabilities and predictions."""
+        tree, options = self.pruned(grown), self.options
+        tree = replace(
+            tree,
+            estimates=None if options.textbook else class_estimates(tree),
+            positive=positive_class(tree.label, None, self.stats.totals),
+        )
+        return self.within_max_leaves(with_predictions(tree, ties_to_parent=not options.textbook))
+
+    def pruned(self, grown: Grown) -> FlatTree:
+        tree, confidence = grown.tree, self.options.pruning_confidence
+        if not self.options.textbook and confidence != 0:
+            tree = cut_back(tree, subtree_worths(tree) > 0, Reason.PRUNED)
         if confidence:
-            tree = prune(tree, grown.strong, confidence)
-        tree = replace(tree, positive=positive_class(tree.label, None, self.stats.totals))
-        return with_predictions(tree, ties_to_parent=not self.options.textbook)
+            tree = cut_back(tree, splits_that_save_errors(tree, confidence), Reason.SAVES_NO_ERRORS)
+        return tree
 
+    def within_max_leaves(self, tree: FlatTree) -> FlatTree:
+        return best_subtree(tree, self.options.max_leaves or tree.n_leaves)
 
-def without_unused_values(tree: FlatTree) -> FlatTree:
-    """Without the values of unused features, and with float32 thresholds safe for doubles."""
-    used, features = set(tree.used), []
-    for index, feature in enumerate(tree.features):
-        values = feature.values if index in used else feature.values[:0]
-        widen = feature.kind == "float" and feature.ordered
-        features.append(replace(feature, values=widen_floats(values) if widen else values))
-    return replace(tree, features=tuple(features))
+    def released(self, tree: FlatTree) -> FlatTree:
+        """The tree as a model keeps it, which can no longer route the encoded rows."""
+        shares = [counts.rows / self.stats.rows_used for counts in self.stats.counts]
+        return without_unused_values(tree, shares)

@@ -11,10 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkid3.core.data.column_stats import ColumnSpec
+from sparkid3.core.data.column_stats import ColumnSpec, check_classes
 from sparkid3.core.data.encoded_rows import EncodedRows, code_dtype
 from sparkid3.core.data.matching import bin_codes
 from sparkid3.core.data.schema import MISSING, Feature, Kind
+from sparkid3.core.data.time_strings import time_form
 from sparkid3.core.data.value_counts import (
     MAX_CATEGORIES,
     MAX_CLASSES,
@@ -25,6 +26,7 @@ from sparkid3.core.data.value_counts import (
     too_many_values,
 )
 from sparkid3.core.errors import changed_input
+from sparkid3.spark.weights import Weighting
 
 BLOCK_CELLS = 16_000_000
 STATS_BYTES = 128 << 20  # of the counts that one task sends
@@ -100,59 +102,62 @@ def count_column(
     column: pa.ChunkedArray,
     spec: ColumnSpec,
     labels: np.ndarray,
-    weights: np.ndarray | None,
+    amounts: tuple[np.ndarray | None, np.ndarray | None],
     shift: int,
 ) -> ValueCounts:
+    """`amounts` are the rows' weights and repeats, as `Weighting.of` gives them."""
     if shift or (spec.ordered and len(column[:_PROBE_ROWS].unique()) > _PROBE_ROWS // 2):
-        return count_numbers(*numbers_of(column), labels, weights, shift)
+        return count_numbers(*numbers_of(column), labels, *amounts, shift)
     dictionary, positions = dictionary_of(column)
-    if not spec.ordered and len(dictionary) > MAX_CATEGORIES:
-        used = np.bincount(positions + 1, minlength=len(dictionary) + 1)[1:]
-        if np.count_nonzero(used) > MAX_CATEGORIES:
-            return too_many_values()
     values = dictionary.to_numpy(zero_copy_only=False)
-    return count_codes(values, positions, labels, weights, first_code=-1)
+    if not spec.ordered and len(dictionary) > MAX_CATEGORIES:
+        used = np.bincount(positions + 1, minlength=len(dictionary) + 1)[1:] > 0
+        if np.count_nonzero(used) > MAX_CATEGORIES:
+            return too_many_values(time_form(values[used]))
+    return count_codes(values, positions, labels, *amounts, first_code=-1)
 
 
-def usable_rows(block: pa.Table, weighted: bool) -> pa.Table:
-    """The label comes last, after the weight if there is one."""
+def usable_rows(block: pa.Table, weighting: Weighting) -> pa.Table:
+    """The rows that have a label, and neither a weight nor a count of zero."""
     usable = pc.invert(pc.is_null(block.column(-1), nan_is_null=True))
-    if weighted:
-        usable = pc.and_(usable, pc.greater(block.column(-2), 0))
+    for column in weighting.columns:
+        usable = pc.and_(usable, pc.greater(block.column(column), 0))
     return block if pc.all(usable).as_py() else block.filter(usable)
-
-
-def weights_of(block: pa.Table, factor: float | None) -> np.ndarray | None:
-    if factor is None:
-        return None
-    return np.maximum(np.rint(block.column(-2).to_numpy() * factor), 1).astype(np.int64)
 
 
 class BlockCounter:
     """Adds up the value counts of one task's blocks. `specs` ends with the label's.
 
     Only the first `n_columns` of the others are counted: as many as fit, and at least one.
+    With `label_ends`, each label counts as the upper end of its bin.
     """
 
-    def __init__(self, specs: Sequence[ColumnSpec], weight_factor: float | None) -> None:
-        self.specs, self.weight_factor = specs, weight_factor
+    def __init__(
+        self,
+        specs: Sequence[ColumnSpec],
+        weighting: Weighting,
+        label_ends: np.ndarray | None = None,
+    ) -> None:
+        self.specs, self.weighting, self.label_ends = specs, weighting, label_ends
         self.classes: dict[object, int] = {}  # in order of appearance
         self.parts: list[list[ValueCounts]] = [[] for _ in specs]
         self.n_columns, self.rows, self.rows_left_out = len(specs) - 1, 0, 0
 
     def add(self, block: pa.Table) -> None:
-        rows, block = len(block), usable_rows(block, self.weight_factor is not None)
+        rows, block = len(block), usable_rows(block, self.weighting)
         self.rows += len(block)
         self.rows_left_out += rows - len(block)
         if not len(block):
             return
+        if (ends := self.label_ends) is not None:
+            bins = np.searchsorted(ends, block.column(-1).to_numpy())
+            block = block.set_column(block.num_columns - 1, "label", pa.array(ends.take(bins)))
         names, positions = dictionary_of(block.column(-1))
         number = np.zeros(len(names), np.uint16)
         for position in np.flatnonzero(np.bincount(positions))[: MAX_CLASSES + 1]:
             number[position] = self.classes.setdefault(names[position].as_py(), len(self.classes))
-        if len(self.classes) > MAX_CLASSES:
-            return
-        labels, weights = number.take(positions), weights_of(block, self.weight_factor)
+        check_classes(self.specs[-1], self.classes)
+        labels, amounts = number.take(positions), self.weighting.of(block)
         size = 0
         for i in range(-1, self.n_columns):
             if size > STATS_BYTES and i > 0:
@@ -162,7 +167,7 @@ class BlockCounter:
             if parts and not parts[-1].is_counted:
                 continue
             shift = parts[0].shift if parts else 0
-            parts.append(count_column(block.column(i), spec, labels, weights, shift))
+            parts.append(count_column(block.column(i), spec, labels, amounts, shift))
             # Adding up costs more than counting, so it waits until the parts take room.
             if len(parts) > 1 and sum(len(part.code) for part in parts[1:]) > self._room(parts):
                 parts[:] = [add_up(parts, spec.ordered)]
@@ -176,18 +181,18 @@ def encode(
     block: pa.Table,
     features: Sequence[Feature],
     label: Feature,
-    weight_factor: float | None,
+    weighting: Weighting,
     row_major: bool,
 ) -> EncodedRows:
-    block = usable_rows(block, weight_factor is not None)
-    widths = np.array([feature.width for feature in features])
+    block = usable_rows(block, weighting)
+    widths = np.array([feature.n_codes for feature in features])
     codes = np.empty((len(features), len(block)), code_dtype(widths))
     for feature, column, out in zip(features, block.columns, codes, strict=False):
         _encode_column(column, feature, out)
     labels = np.empty(len(block), code_dtype(np.array([label.width])))
     _encode_column(block.column(-1), label, labels)
     matrix = _transposed(codes) if row_major else codes.T
-    return EncodedRows(matrix, labels - 1, weights_of(block, weight_factor))
+    return EncodedRows(matrix, labels - 1, weighting.of(block)[0])
 
 
 def _encode_column(column: pa.ChunkedArray, feature: Feature, out: np.ndarray) -> None:
@@ -200,10 +205,11 @@ def _encode_column(column: pa.ChunkedArray, feature: Feature, out: np.ndarray) -
         return
     dictionary, positions = dictionary_of(column)
     found = pc.index_in(dictionary, pa.array(feature.values, dictionary.type))
-    codes = np.concatenate([found.fill_null(-1).to_numpy() + 1, [MISSING]]).astype(out.dtype)
-    if found.null_count and np.append(codes[:-1] == MISSING, False).take(positions).any():
+    codes = np.concatenate([found.fill_null(feature.width - 1).to_numpy() + 1, [MISSING]])
+    is_unknown = found.null_count and not feature.other_share
+    if is_unknown and (codes == feature.width).take(positions).any():
         raise changed_input()
-    codes.take(positions, out=out, mode="wrap")
+    codes.astype(out.dtype).take(positions, out=out, mode="wrap")
 
 
 def _transposed(codes: np.ndarray) -> np.ndarray:

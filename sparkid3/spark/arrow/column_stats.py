@@ -6,16 +6,17 @@ in further passes.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pyspark import TaskContext
+from pyspark.sql import DataFrame
 
-from sparkid3.core.data.column_stats import BinMapper, TableCounts, too_many_classes
-from sparkid3.core.data.value_counts import MAX_CLASSES, ValueCounts, add_up, with_classes
+from sparkid3.core.data.column_stats import BinMapper, TableCounts, check_classes
+from sparkid3.core.data.value_counts import ValueCounts, add_up, with_classes
 from sparkid3.core.errors import changed_input
 from sparkid3.core.options import Budget
 from sparkid3.spark.arrow.blocks import BlockCounter
@@ -23,6 +24,7 @@ from sparkid3.spark.arrow.routes import BlockSource, compacted, staged_blocks
 from sparkid3.spark.columns import ColumnPlan
 from sparkid3.spark.job_context import JobContext
 from sparkid3.spark.tasks import Batches, Message, Task, add_by_key, collect, emit
+from sparkid3.spark.weights import Weighting
 
 _STAGED, _SMALL_TABLE = -2, -3  # keys of messages that hold blocks; other keys hold counts
 _FIRST_ORDERED = 200
@@ -34,21 +36,23 @@ class KeptRows:
     """Where a counter finds the rows whose columns were counted."""
 
     source: BlockSource
-    largest_task: int  # the most rows that one task read
+    task_rows: list[int]  # how many rows each task read
     fetched: list[list[pa.Array]] | None  # all the blocks, if they were small enough to come along
+    cached: DataFrame | None
 
 
 def count_blocks(
     job: JobContext,
     source: BlockSource,
     plan: ColumnPlan,
-    weight_factor: float | None,
+    weighting: Weighting,
     bin_mapper: BinMapper,
     budget: Budget | None,
 ) -> tuple[TableCounts, KeptRows]:
     """With a budget, a costly source is cached as it is read, and a small one is fetched."""
     tasks = 1 if source.one_task else job.tasks
     counts: list[ValueCounts] = []
+    staged = None
     span, results = len(plan.candidates), list[_Result]()
     ordered = [i for i, spec in enumerate(plan.candidates) if spec.ordered]
     if len(ordered) > _FIRST_ORDERED and source.cheap and not source.one_task:
@@ -57,10 +61,11 @@ def count_blocks(
         columns = range(len(counts), min(len(counts) + span, len(plan.candidates)))
         stage = not source.cheap and bool(budget or results)
         allowance = budget.row_bytes // 4 if budget and len(columns) == len(plan.candidates) else 0
-        one_pass = _Pass(plan, columns, weight_factor, bin_mapper, tasks)
+        one_pass = _Pass(plan, columns, weighting, bin_mapper, tasks)
         emitted = emit(source.frame, one_pass.counting(source, stage, allowance))
         if stage:
-            source = staged_blocks(job.cache(emitted).where(f"key = {_STAGED}"))
+            staged = job.cache(emitted)
+            source = staged_blocks(staged.where(f"key = {_STAGED}"))
             emitted = emitted.where(f"key != {_STAGED}")
         result = one_pass.result(
             dict(collect(add_by_key(emitted, one_pass.add, tasks, one_pass.finish)))
@@ -74,7 +79,7 @@ def count_blocks(
     table_counts = TableCounts(
         plan.label, first.label, by_column, bin_mapper.unit, first.rows_left_out
     )
-    return table_counts, KeptRows(source, first.largest_task, first.fetched)
+    return table_counts, KeptRows(source, first.task_rows, first.fetched, staged)
 
 
 @dataclass(frozen=True)
@@ -82,7 +87,7 @@ class _Result:
     counts: list[ValueCounts]  # of the leading columns: those that every task had room for
     label: ValueCounts
     rows_left_out: int
-    largest_task: int
+    task_rows: list[int]
     fetched: list[list[pa.Array]] | None
 
 
@@ -91,27 +96,30 @@ class _Pass:
         self,
         plan: ColumnPlan,
         columns: range,
-        weight_factor: float | None,
+        weighting: Weighting,
         bin_mapper: BinMapper,
         tasks: int,
     ) -> None:
         self.specs = [*(plan.candidates[i] for i in columns), plan.label]
         self.every_column = range(len(plan.read(plan.candidates)))
         self.wanted = [*columns, *self.every_column[len(plan.candidates) :]]
-        self.weight_factor, self.bin_mapper, self.tasks = weight_factor, bin_mapper, tasks
+        self.weighting, self.bin_mapper, self.tasks = weighting, bin_mapper, tasks
+        self.label_ends = plan.label_bins.ends if plan.label_bins else None
         self.n_keys = min(len(self.specs), 16 * tasks)  # each key carries every n_keys-th column
 
     def counting(self, source: BlockSource, stage: bool, allowance: int) -> Task:
         blocks = source.blocks
 
         def count(batches: Batches) -> Iterator[Message]:
-            block_counter, held = BlockCounter(self.specs, self.weight_factor), list[pa.Table]()
+            block_counter, held = (
+                BlockCounter(self.specs, self.weighting, self.label_ends),
+                list[pa.Table](),
+            )
             # A source may have any number of partitions, so only the first few get a share.
             has_share = TaskContext.get().partitionId() < self.tasks  # type: ignore[union-attr]
             room = has_share * allowance // self.tasks
             for block in blocks(batches, self.every_column if stage else self.wanted):
                 block_counter.add(block.select(self.wanted) if stage else block)
-                self._check(block_counter.classes)
                 if stage:
                     yield _STAGED, compacted(block)
                 room -= block.get_total_buffer_size()
@@ -129,28 +137,29 @@ class _Pass:
                         list(block_counter.classes),
                         columns,
                         block_counter.rows_left_out,
-                        block_counter.rows,
+                        [block_counter.rows],
                     ),
                 )
 
         return count
 
-    def _check(self, classes: Sized) -> None:
-        if len(classes) > MAX_CLASSES:
-            raise too_many_classes(self.specs[_LABEL])
-
     def add(self, key: int, parts: list[Any]) -> Any:
         if key == _SMALL_TABLE:
             return None if None in parts else [block for part in parts for block in part]
         classes = sorted({name for part in parts for name in part[0]})
-        self._check(classes)
+        check_classes(self.specs[_LABEL], classes)
         filled = [(own, columns) for own, columns, _, _ in parts if own]
         totals = {}
         for i in filled[0][1] if filled else ():
             if all(i in columns for _, columns in filled):
                 counts = [with_classes(ValueCounts(**c[i]), own, classes) for own, c in filled]
                 totals[i] = vars(add_up(counts, self.specs[i].ordered))
-        return classes, totals, sum(part[2] for part in parts), max(part[3] for part in parts)
+        return (
+            classes,
+            totals,
+            sum(part[2] for part in parts),
+            [n for part in parts for n in part[3]],
+        )
 
     def finish(self, key: int, total: Any) -> Any:
         if key == _SMALL_TABLE:
@@ -170,6 +179,6 @@ class _Pass:
             found = dict.fromkeys(
                 range(_LABEL, len(self.specs) - 1), ValueCounts.uncounted("no rows")
             )
-        _, rows_left_out, largest_task = totals.get(0, (None, 0, 0))
+        _, rows_left_out, task_rows = totals.get(0, (None, 0, []))
         counts = [found[i] for i in range(len(found) - 1)]
-        return _Result(counts, found[_LABEL], rows_left_out, largest_task, fetched)
+        return _Result(counts, found[_LABEL], rows_left_out, task_rows, fetched)

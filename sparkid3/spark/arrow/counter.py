@@ -16,7 +16,17 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from sparkid3.core.counter import Counter, MemoryCounter, routed, rows_at, rows_with, tally_rows
+from sparkid3.core.counter import (
+    Counter,
+    MemoryCounter,
+    Pairs,
+    pair_counts,
+    pair_tables,
+    routed,
+    rows_at,
+    rows_with,
+    tally_rows,
+)
 from sparkid3.core.data.column_stats import TableStats
 from sparkid3.core.data.encoded_rows import (
     EncodedRows,
@@ -104,13 +114,14 @@ class ArrowCounter:
     filter: RowFilter  # turns a partition of `frame` into this counter's rows
     rows: int  # at most this many
     frame_rows: int
+    weighted: bool
     own_frame: bool = False  # made for one tree, and released when that no longer needs it
     by_node: bool = False  # each open node's rows lie in one partition
 
     @property
     def _row_bytes(self) -> int:
-        widths, weighted = self.stats.widths, self.stats.totals.sum() != self.stats.rows_used
-        return len(widths) * code_dtype(widths).itemsize + 1 + 8 * bool(weighted)
+        widths = self.stats.widths
+        return len(widths) * code_dtype(widths).itemsize + 1 + 8 * self.weighted
 
     def fetched_if_small(self) -> Counter:
         """This counter, or one in memory if its rows fit the budget."""
@@ -245,6 +256,15 @@ class ArrowCounter:
         return summarise_blocks(
             self.frame, self.filter, subsets, self.stats, self.rows, self.job.tasks
         )
+
+    def cross_tabulate(self, pairs: Pairs) -> list[np.ndarray]:
+        read, n_classes = self.filter, len(self.stats.totals)
+
+        def count(batches: Batches) -> np.ndarray:
+            return np.asarray(sum(pair_counts(rows, pairs, n_classes) for rows in read(batches)))
+
+        n_cells = sum(first.size * second.size for first, second in pairs) * n_classes
+        return pair_tables(sum_arrays(self.frame, count, (n_cells,)), pairs)
 
     def tally(self, tree: Branches) -> np.ndarray:
         read, predictor, n_classes = self.filter, Predictor(tree), len(self.stats.totals)

@@ -17,6 +17,7 @@ from sparkid3.spark.arrow.counter import ArrowCounter, RowFilter
 from sparkid3.spark.arrow.routes import BlockSource, block_of, on_best_route
 from sparkid3.spark.columns import ColumnPlan
 from sparkid3.spark.job_context import JobContext
+from sparkid3.spark.weights import Weighting
 
 
 @dataclass(eq=False)
@@ -25,15 +26,19 @@ class ArrowEngine:
     frame: DataFrame
     plan: ColumnPlan
     budget: Budget | None
-    weight_factor: float | None
+    weighting: Weighting
 
     def count_columns(self, bin_mapper: BinMapper) -> TableCounts:
         def run(source: BlockSource) -> tuple[TableCounts, KeptRows]:
-            return count_blocks(job, source, plan, self.weight_factor, bin_mapper, self.budget)
+            return count_blocks(job, source, plan, self.weighting, bin_mapper, self.budget)
 
         job, plan = self.job, self.plan
         counts, self.kept = on_best_route(self.frame, plan.read(plan.candidates), job.tasks, run)
         return counts
+
+    def release(self) -> None:
+        if self.kept.cached is not None:
+            self.job.release(self.kept.cached)
 
     def counter(self, stats: TableStats, row_major: bool) -> Counter:
         assert self.budget
@@ -44,15 +49,21 @@ class ArrowEngine:
             encode,
             features=stats.features,
             label=stats.label,
-            weight_factor=self.weight_factor,
+            weighting=self.weighting,
             row_major=row_major,
         )
         if self.kept.fetched:
             parts = [encoded(block_of(columns, wanted)) for columns in self.kept.fetched]
             return MemoryCounter(concatenate(parts), stats.widths, len(stats.totals))
-        frame, blocks, rows = self.kept.source.frame, self.kept.source.blocks, stats.rows_used
+        frame, blocks, rows = (
+            self.kept.source.frame,
+            self.kept.source.blocks,
+            sum(self.kept.task_rows),
+        )
         read = RowFilter(lambda batches: map(encoded, blocks(batches, wanted)))
-        counter = ArrowCounter(self.job, stats, self.budget, frame, read, rows, rows)
+        counter = ArrowCounter(
+            self.job, stats, self.budget, frame, read, rows, rows, bool(self.weighting.columns)
+        )
         if (fetched := counter.fetched_if_small()) is not counter:
             return fetched
-        return counter.cached(rebalance=self.kept.largest_task > 1.6 * rows / self.job.tasks)
+        return counter.cached(rebalance=max(self.kept.task_rows) > 1.6 * rows / self.job.tasks)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
+from itertools import batched
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +14,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from sparkid3.core.arrays import budgeted_starts
-from sparkid3.core.data.column_stats import BinMapper, ColumnSpec, TableCounts, too_many_classes
+from sparkid3.core.data.column_stats import BinMapper, ColumnSpec, TableCounts, check_classes
 from sparkid3.core.data.schema import stored_dtype
+from sparkid3.core.data.time_strings import NOT_TIMES, TIME_FORMS
 from sparkid3.core.data.value_counts import (
     MAX_CATEGORIES,
     MAX_CLASSES,
@@ -24,10 +27,12 @@ from sparkid3.core.data.value_counts import (
 )
 from sparkid3.spark.columns import ColumnPlan, by_position, stored_columns
 from sparkid3.spark.job_context import JobContext
+from sparkid3.spark.weights import Weighting
 
 _FIELDS = {"O": "text", "i": "whole", "f": "fraction"}  # by the numpy kind of the stored form
 _SQL_TYPES = {"text": "string", "whole": "long", "fraction": "double"}
 _CELLS_PER_QUERY = 2_000_000
+_COMBINED_AT_ONCE, _MOST_COMBINED = 4, 48
 
 # A double's bits as a long that sorts as the double does. Spark has no function for it.
 _MAGNITUDE = "abs(coalesce(fraction, double(whole)))"
@@ -56,25 +61,27 @@ def _cell_sql(column: int, field: str, value: str) -> str:
     return f"named_struct('column', {column}, {', '.join(cells)})"
 
 
-def stored_frame(frame: DataFrame, plan: ColumnPlan, weight_factor: float | None) -> DataFrame:
-    """Candidates as c0, c1, ..., then the label as y and the integer weight as w."""
+def label_sql(plan: ColumnPlan, label: str) -> str:
+    """A binned label counts as the upper end of its bin."""
+    if not plan.label_bins:
+        return label
+    ends = (f"double('{end!r}')" for end in plan.label_bins.ends.tolist())
+    return f"case {' '.join(f'when {label} <= {end} then {end}' for end in ends)} end"
+
+
+def stored_frame(frame: DataFrame, plan: ColumnPlan, weighting: Weighting) -> DataFrame:
+    """Candidates as c0, c1, ...; the label as y; the whole weight as w; and the repeats as n."""
     specs = [*plan.candidates, plan.label]
-    names = [*(f"c{i}" for i in range(len(plan.candidates))), "y"]
-    columns = [
-        f"nanvl({sql}, null) + 0.0d as {name}"
-        if _field_of(spec) == "fraction"
-        else f"{sql} as {name}"
-        for spec, sql, name in zip(specs, stored_columns(frame, specs), names, strict=True)
-    ]
-    weight = "1L"
-    if plan.weight:
-        (given,) = stored_columns(frame, [plan.weight])
-        weight = (
-            f"if({given} > 0, greatest(bigint(rint({given} * double('{weight_factor!r}'))), 1), 0)"
-        )
+    *candidates, label = (
+        f"(nanvl({sql}, null) + 0.0d)" if _field_of(spec) == "fraction" else sql
+        for spec, sql in zip(specs, stored_columns(frame, specs), strict=True)
+    )
+    weight, repeats = weighting.sql(stored_columns(frame, plan.amounts))
     # The token gives this frame a plan of its own, so its cache is shared with nobody.
     return by_position(frame).selectExpr(
-        *columns, f"{weight} as w", f"'{uuid.uuid4().hex}' as token"
+        *(f"{sql} as c{i}" for i, sql in enumerate(candidates)),
+        f"{label_sql(plan, label)} as y",
+        *(f"{weight} as w", f"{repeats} as n", f"{uuid.uuid4().int >> 65}L as token"),
     )
 
 
@@ -83,15 +90,14 @@ def count_rows(
 ) -> TableCounts:
     usable = "y is not null and w > 0"
     by_class = stored.groupBy(F.expr(f"if({usable}, y, null) as y"))
-    found = by_class.agg(F.sum("w"), F.count("*")).limit(MAX_CLASSES + 2).collect()
+    found = by_class.agg(F.sum("w"), F.sum("n"), F.count("*")).limit(MAX_CLASSES + 2).collect()
     classes = sorted(tuple(row) for row in found if row[0] is not None)
-    if len(classes) > MAX_CLASSES:
-        raise too_many_classes(plan.label)
-    names = np.array([name for name, _, _ in classes], stored_dtype(plan.label.kind))
+    check_classes(plan.label, [row[0] for row in classes])
+    names = np.array([row[0] for row in classes], stored_dtype(plan.label.kind))
     weights, rows = (np.array([row[i] for row in classes], np.int64) for i in (1, 2))
     klass = np.arange(len(classes))
     label_counts = ValueCounts(names, np.append(0, rows), klass + 1, klass, weights)
-    left_out = sum(row[2] for row in found if row[0] is None)
+    left_out = sum(row[3] for row in found if row[0] is None)
     counts = []
     if classes and plan.candidates:
         counts = _count_columns(job, stored.where(usable), plan.candidates, names, bin_mapper)
@@ -106,18 +112,21 @@ def _count_columns(
     classes: np.ndarray,
     finish: BinMapper,
 ) -> list[ValueCounts]:
-    cells = ", ".join(_cell_sql(i, _field_of(spec), f"c{i}") for i, spec in enumerate(specs))
-    long_form = stored.selectExpr(f"inline(array({cells}))", "y", "w")
     counts = job.cache(
-        long_form.groupBy("column", *_SQL_TYPES, "y").agg(
-            F.sum("w").alias("weight"), F.count("*").alias("rows")
-        )
+        _long_form(stored, specs)
+        .groupBy("column", *_SQL_TYPES, "y")
+        .agg(F.sum("w").alias("weight"), F.sum("n").alias("rows"))
     )
     value = "coalesce(binary(text), binary(string(whole)), binary(string(fraction)))"
     sizes = _by_column(counts, len(specs), f"count(distinct {value})")
     ordered = np.array([spec.ordered for spec in specs])
     shifts = _least_shifts(counts, ordered & (sizes > MAX_EXACT_VALUES))
-    result = [too_many_values()] * len(specs)
+    patterns = (
+        f"when text rlike '^(?:{form})\\\\z' then {i}" for i, (_, form) in enumerate(TIME_FORMS)
+    )
+    form = f"max(case when text is null then 0 {' '.join(patterns)} else {NOT_TIMES} end)"
+    forms = _by_column(counts, len(specs), form).tolist()
+    result = [too_many_values(form) for form in forms]
     wanted = np.flatnonzero(ordered | (sizes <= MAX_CATEGORIES))
     costs = np.minimum(sizes[wanted], MAX_CATEGORIES) * len(classes)
     for part in np.split(wanted, budgeted_starts(costs, _CELLS_PER_QUERY)[1:-1]):
@@ -143,7 +152,9 @@ def _count_columns(
         spelt = [i for i in hidden if not finish.withholds(specs[i], result[i])]
         texts = chosen.where(F.col("column").isin(spelt) & F.col("text").isNotNull())
         for i in hidden:
-            result[i] = replace(result[i], values=result[i].values.astype(object))
+            result[i] = replace(
+                result[i], values=result[i].values.astype(object), time_form=forms[i]
+            )
         for i, found in (
             _columns_of(texts.select("column", "text").distinct().toArrow()) if spelt else ()
         ):
@@ -154,6 +165,25 @@ def _count_columns(
             result[i] = finish(specs[i], result[i])
     job.release(counts)
     return result
+
+
+def _long_form(stored: DataFrame, specs: Sequence[ColumnSpec]) -> DataFrame:
+    """A row for each cell. Categories are first added up a few columns at a time.
+
+    They mostly have few combinations, so that leaves far fewer cells to make rows of.
+    """
+
+    def cells(rows: DataFrame, columns: Sequence[int]) -> DataFrame:
+        listed = ", ".join(_cell_sql(i, _field_of(specs[i]), f"c{i}") for i in columns)
+        return rows.selectExpr(f"inline(array({listed}))", "y", "w", "n")
+
+    categories = [i for i, spec in enumerate(specs) if not spec.ordered][:_MOST_COMBINED]
+    others = sorted(set(range(len(specs))) - set(categories))
+    parts = [cells(stored, others)] if others else []
+    for columns in batched(categories, _COMBINED_AT_ONCE, strict=False):
+        groups = stored.groupBy(*(f"c{i}" for i in columns), "y")
+        parts.append(cells(groups.agg(F.sum("w").alias("w"), F.sum("n").alias("n")), columns))
+    return reduce(lambda left, right: left.union(right), parts)
 
 
 def _listed(numbers: np.ndarray) -> str:

@@ -1,4 +1,4 @@
-"""The sql engine's counter: each branch is a filter, counted with `groupBy`.
+"""The sql engine's counter: one `groupBy` for each level, over cached codes.
 
 No Python runs on the executors, and no row reaches the driver.
 """
@@ -7,47 +7,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from sparkid3.core.arrays import budgeted_starts
+from sparkid3.core.counter import Pairs, pair_tables
 from sparkid3.core.data.column_stats import TableStats
-from sparkid3.core.data.schema import Feature
 from sparkid3.core.errors import changed_input
 from sparkid3.core.stats.joint_counts import GroupSummary, Subset
-from sparkid3.core.tree.conditions import Condition
 from sparkid3.core.tree.histogram import Histogram, NodeBatches
 from sparkid3.core.tree.structure import Branches
-from sparkid3.spark.conditions import conditions_column
+from sparkid3.spark.sql.encoding import with_places
+from sparkid3.spark.sql.literals import array_sql
 
-_BRANCHES_PER_QUERY = 100
 _SUBSETS_PER_QUERY = 200
-
-
-def coded_frame(stored: DataFrame, stats: TableStats, candidates: Sequence[str]) -> DataFrame:
-    """The usable rows, with feature i in stored form as f{i} and as a grouping key k{i}.
-
-    A key is text: a string itself, or else the code of the bin or the value's position.
-    """
-    position = {name: i for i, name in enumerate(candidates)}
-    columns = []
-    for i, feature in enumerate(stats.features):
-        column = f"c{position[feature.name]}"
-        key = column if feature.kind == "string" else f"string({_code_sql(feature, column)})"
-        columns += [f"{column} as f{i}", f"{key} as k{i}"]
-    return stored.where("y is not null and w > 0").selectExpr(*columns, "y", "w", "token")
-
-
-def _code_sql(feature: Feature, column: str) -> str:
-    sql_type = "double" if feature.values.dtype.kind == "f" else "long"
-    values = ",".join(map(repr, feature.values[:-1].tolist()))
-    edges = f"cast(split('{values}', ',') as array<{sql_type}>)"
-    below = f"size(filter({edges}, edge -> edge < {column}))" if values else "0"
-    return f"if({column} is null, null, {below} + 1)"
+_PACKED_CELLS = 1 << 16  # columns share a key while all nodes together have this few cells for it
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,84 +34,89 @@ class SqlCounter:
     place: tuple[Branches, np.ndarray] | None = None
 
     def where(self, column: int, codes: Sequence[int]) -> SqlCounter:
-        condition = Condition(self.stats.features[column], missing=False, codes=tuple(codes))
-        return replace(self, frame=self.frame.filter(self._column([condition])))
+        return replace(self, frame=self.frame.filter(F.col(f"k{column}").isin(list(codes))))
 
     def at(self, tree: Branches, nodes: np.ndarray, weight: int) -> SqlCounter:
         return replace(self, place=(tree, nodes))
 
-    def _column(self, conditions: Sequence[Condition]) -> Column:
-        index = {feature.name: i for i, feature in enumerate(self.stats.features)}
-        return conditions_column(conditions, lambda feature: F.col(f"f{index[feature.name]}"))
+    @property
+    def _rows(self) -> DataFrame:
+        return with_places(self.frame, *self.place) if self.place else self.frame
 
-    def _branches(self, tree: Branches, nodes: np.ndarray) -> Iterator[DataFrame]:
-        """The rows of these disjoint branches, a few per query, with `place` in `nodes`."""
-        for start in range(0, len(nodes), _BRANCHES_PER_QUERY):
-            filters = [self._column(tree.path(n)) for n in nodes[start:][:_BRANCHES_PER_QUERY]]
-            place = F.when(filters[0], start)
-            for offset, branch in enumerate(filters[1:], start=1):
-                place = place.when(branch, start + offset)
-            # Exploding drops the rows of no branch without the conditions being run twice.
-            yield self.frame.select("*", F.explode(F.array_compact(F.array(place))).alias("place"))
-
-    def count(self, node_batches: NodeBatches) -> Iterator[Histogram]:
-        assert self.place
-        keys = ", ".join(f"k{column}" for column in node_batches.columns)
-        class_slots = node_batches.class_slots()
-        for batch_range in node_batches.passes(
-            self.max_cells // 8
-        ):  # a fetched row is larger than a cell
-            first, end = (
-                node_batches.starts[batch_range.start],
-                node_batches.starts[batch_range.stop],
-            )
-            queries = (
-                rows.selectExpr("place", f"posexplode(array({keys})) as (column, key)", "y", "w")
-                .groupBy("place", "column", "key", "y")
-                .agg(F.sum("w").alias("weight"))
-                for rows in self._branches(self.place[0], node_batches.nodes[first:end])
-            )
-            cells = pa.concat_tables(
-                [query.toArrow() for query in queries], promote_options="default"
-            )
-            if not len(cells):
-                raise changed_input()
-            place, column = cells["place"].to_numpy() + first, cells["column"].to_numpy()
-            slot = node_batches.offsets[column] + self._codes(
-                cells["key"], node_batches.columns[column]
-            )
-            klass, weight = class_slots[place, self._classes(cells)], cells["weight"].to_numpy()
-            for batch in batch_range:
-                span = node_batches.span(batch)
-                own = (place >= span.start) & (place < span.stop)
-                slots = (place[own] - span.start) * node_batches.widths.sum() + slot[own]
-                yield node_batches.table(batch, slots, klass[own], weight[own])
-
-    def _codes(self, keys: pa.ChunkedArray, features: np.ndarray) -> np.ndarray:
-        codes, keys = np.zeros(len(features), np.int64), keys.cast(pa.string()).combine_chunks()
-        order = np.argsort(features, kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(features[order])) + 1):
-            feature, own = self.stats.features[features[rows[0]]], keys.take(rows)
-            if feature.kind == "string":
-                found = pc.add(pc.index_in(own, pa.array(feature.values, pa.string())), 1)
-                if found.null_count > own.null_count:
-                    raise changed_input()
-                own = found
-            codes[rows] = own.cast(pa.int64()).fill_null(0).to_numpy()
-        return codes
-
-    def _classes(self, cells: pa.Table) -> np.ndarray:
-        found = pc.index_in(cells["y"], pa.array(self.stats.label.values))
-        if found.null_count:
+    def _sum(self, rows: DataFrame, keys: Sequence[str]) -> tuple[np.ndarray, ...]:
+        """Each (key, class) that occurs, and its weight. A row counts once for each key."""
+        n_classes = len(self.stats.totals)
+        cells = rows.selectExpr(f"explode(array({', '.join(keys)})) as key", "y", "w")
+        cell = F.expr(f"if(y < {n_classes}, key * {n_classes} + y, -1)")
+        found = cells.groupBy(cell).sum("w").toArrow()
+        cells, weights = (column.to_numpy() for column in found.columns)
+        if np.any(np.less(cells, 0)):
             raise changed_input()
-        return found.to_numpy()
+        return *np.divmod(cells, n_classes), weights
+
+    def count(self, batches: NodeBatches) -> Iterator[Histogram]:
+        assert self.place
+        class_slots = batches.class_slots()
+        for run in batches.passes(self.max_cells // 4):  # a fetched row is larger than a cell
+            first, end = batches.starts[run.start], batches.starts[run.stop]
+            place, slot, klass, weight = self._count_nodes(batches, batches.nodes[first:end])
+            place += first
+            for batch in run:
+                span = batches.span(batch)
+                own = (place >= span.start) & (place < span.stop)
+                slots = (place[own] - span.start) * batches.widths.sum() + slot[own]
+                yield batches.table(batch, slots, class_slots[place[own], klass[own]], weight[own])
+
+    def _count_nodes(self, batches: NodeBatches, nodes: np.ndarray) -> list[np.ndarray]:
+        """Each cell's node position, slot, class and weight. A cell may come in several parts.
+
+        Spark's cost is by the row, so neighbouring columns are counted together in one key, and
+        taken apart here.
+        """
+        assert self.place
+        sizes = batches.widths + 1  # leaves room for a value that the first pass did not see
+        room = np.log(_PACKED_CELLS / len(nodes) / len(self.stats.totals))
+        packs = np.split(np.arange(len(sizes)), budgeted_starts(np.log(sizes), room)[1:-1])
+        span, keys = int(max(sizes[pack].prod() for pack in packs)), []
+        for number, pack in enumerate(packs):
+            steps = np.cumprod(sizes[pack]) // sizes[pack]
+            codes = (
+                f"k{c} * {step}L" for c, step in zip(batches.columns[pack], steps, strict=True)
+            )
+            keys.append(f"(place * {len(packs)} + {number}) * {span} + {' + '.join(codes)}")
+        key, klass, weight = self._sum(with_places(self.frame, self.place[0], nodes), keys)
+        place, key = np.divmod(key, len(packs) * span)
+        parts, offsets = [], batches.offsets
+        for number, pack in enumerate(packs):
+            own = np.flatnonzero(key // span == number)
+            rest = key[own] % span
+            for column in pack:
+                rest, code = np.divmod(rest, sizes[column])
+                if np.any(code == batches.widths[column]):
+                    raise changed_input()
+                parts.append((place[own], offsets[column] + code, klass[own], weight[own]))
+        return [np.concatenate(field) for field in zip(*parts, strict=True)]
+
+    def cross_tabulate(self, pairs: Pairs) -> list[np.ndarray]:
+        names = {each: f"g{i}" for i, each in enumerate(dict.fromkeys(g for p in pairs for g in p))}
+        groups = (
+            f"get({array_sql(g.group_of_code)}, k{g.column}) as {n}" for g, n in names.items()
+        )
+        keys, start = [], 0
+        for first, second in pairs:
+            keys.append(f"{start} + {names[first]} * {second.size} + {names[second]}")
+            start += first.size * second.size
+        counts = np.zeros((start, len(self.stats.totals)), np.int64)
+        key, klass, weight = self._sum(self._rows.selectExpr(*groups, "y", "w"), keys)
+        counts[key, klass] = weight
+        return pair_tables(counts, pairs)
 
     def summarise(self, subsets: Sequence[Subset]) -> list[GroupSummary]:
-        rows = reduce(DataFrame.union, self._branches(*self.place)) if self.place else self.frame
+        rows = self._rows
         summaries = []
         for start in range(0, len(subsets), _SUBSETS_PER_QUERY):
             part = subsets[start : start + _SUBSETS_PER_QUERY]
-            keys = ", ".join(f"array({''.join(f'k{c}, ' for c in subset)}'')" for subset in part)
+            keys = ", ".join(f"array({''.join(f'k{c}, ' for c in subset)}-1)" for subset in part)
             groups = (
                 rows.selectExpr(f"posexplode(array({keys})) as (subset, key)", "y", "w")
                 .groupBy("subset", "key", "y")
@@ -158,13 +139,8 @@ class SqlCounter:
         return summaries
 
     def tally(self, tree: Branches) -> np.ndarray:
-        reached = np.zeros((tree.n_nodes, len(self.stats.totals)), np.int64)
-        for first, end in zip(tree.level_starts, tree.level_starts[1:], strict=False):
-            for rows in self._branches(tree, np.arange(first, end)):
-                cells = rows.groupBy("place", "y").agg(F.sum("w").alias("weight")).toArrow()
-                if len(cells):
-                    at = cells["place"].to_numpy() + first, self._classes(cells)
-                    reached[at] = cells["weight"].to_numpy()
-        stopped = reached.copy()
-        np.subtract.at(stopped, tree.parent[1:], reached[1:])
-        return stopped
+        counts = np.zeros((tree.n_nodes, len(self.stats.totals)), np.int64)
+        rows = with_places(self.frame, tree, np.arange(tree.n_nodes))
+        node, klass, weight = self._sum(rows, ["place"])
+        counts[node, klass] = weight
+        return counts

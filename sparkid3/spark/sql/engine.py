@@ -12,7 +12,9 @@ from sparkid3.core.options import Budget
 from sparkid3.spark.columns import ColumnPlan
 from sparkid3.spark.job_context import JobContext
 from sparkid3.spark.sql.column_stats import count_rows, stored_frame
-from sparkid3.spark.sql.counter import SqlCounter, coded_frame
+from sparkid3.spark.sql.counter import SqlCounter
+from sparkid3.spark.sql.encoding import coded_frame
+from sparkid3.spark.weights import Weighting
 
 
 @dataclass(eq=False)
@@ -21,11 +23,14 @@ class SqlEngine:
     frame: DataFrame
     plan: ColumnPlan
     budget: Budget | None
-    weight_factor: float | None
+    weighting: Weighting
 
     def count_columns(self, bin_mapper: BinMapper) -> TableCounts:
-        self.stored = self.job.cache(stored_frame(self.frame, self.plan, self.weight_factor))
+        self.stored = self.job.cache(stored_frame(self.frame, self.plan, self.weighting))
         return count_rows(self.job, self.stored, self.plan, bin_mapper)
+
+    def release(self) -> None:
+        self.job.release(self.stored)
 
     def counter(self, stats: TableStats, row_major: bool) -> Counter:
         assert self.budget

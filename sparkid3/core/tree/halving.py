@@ -1,0 +1,129 @@
+"""Splitting a column's values in two, again and again, and what each search is charged.
+
+The best of many tries gains something even from noise. So each halving is charged about what it
+would cost to say which try won. Everything here is in nats of evidence.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparkid3.core.arrays import ranges
+from sparkid3.core.stats.entropy import xlogx
+from sparkid3.core.tree.criterion import Criterion
+from sparkid3.core.tree.segments import Segments
+
+_CUT_CHARGE = 0.5  # times ln(cuts tried); under 1, because neighbouring cuts are much alike
+_GROUPING_CHARGE = 1.2  # times the cost of saying which side each value takes
+_PRIOR_ROWS = 10  # pull a value with few rows toward its node, when values are put in order
+_POWER_ITERATIONS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Branching:
+    """How some runs were divided. All but `branch` are by run."""
+
+    branch: np.ndarray  # by entry, as `Segments.pooled` names branches
+    first_score: np.ndarray  # of the first halving: its gain less the charge for its search
+    gain: np.ndarray
+    charge: np.ndarray
+    split_information: np.ndarray
+
+
+def cut_charge(n_values: np.ndarray) -> np.ndarray:
+    return _CUT_CHARGE * np.log(np.maximum(n_values - 1, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Halver:
+    criterion: Criterion
+    evidence: np.ndarray  # by node: what a nat of its information is worth
+    column_charge: np.ndarray  # by node: for choosing among its columns
+
+    def branch(self, runs: Segments, ordered: np.ndarray, least_rate: np.ndarray) -> Branching:
+        """Halve each run once, and then each branch while that pays and beats `least_rate` a row.
+
+        Every halving is also charged for the column, and 1 for each class share that it adds.
+        """
+        n_runs, order = len(runs.lengths), np.arange(len(runs.codes))
+        begins_branch = np.zeros(len(order), bool)
+        begins_branch[runs.starts] = True
+        gain, charge, first_score = np.zeros(n_runs), np.zeros(n_runs), None
+        owner, starts, lengths = np.arange(n_runs), runs.starts, runs.lengths
+        while len(owner):
+            places, nodes = ranges(starts, lengths), runs.nodes[owner]
+            part = runs.regrouped(order[places], lengths, nodes)
+            class_rows = part.sums(self.criterion.rows_of(part))
+            arranged, n_left, information, search = self._halve(part, ordered[owner])
+            score = information - search
+            fixed = self.column_charge[nodes] + np.count_nonzero(class_rows, axis=0) - 1
+            taken = goes_on = (score > fixed) & (score > least_rate[owner] * class_rows.sum(axis=0))
+            if first_score is None:
+                first_score, taken, goes_on = score, score > -np.inf, score > 0
+            order[places] = np.where(part.spread(taken), order[places][arranged], order[places])
+            begins_branch[(starts + n_left)[taken]] = True
+            gain += np.bincount(owner[taken], information[taken], n_runs)
+            charge += np.bincount(owner[taken], (search + fixed)[taken], n_runs)
+            starts = np.column_stack([starts, starts + n_left])[goes_on].ravel()
+            lengths = np.column_stack([n_left, lengths - n_left])[goes_on].ravel()
+            owner = np.repeat(owner[goes_on], 2)
+            owner, starts, lengths = (each[lengths > 1] for each in (owner, starts, lengths))
+        firsts, branch = np.flatnonzero(begins_branch), np.empty_like(order)
+        branch[order] = np.repeat(firsts, np.diff(firsts, append=len(order)))
+        sizes = np.bincount(branch, self.criterion.rows_of(runs).sum(axis=0), len(order))
+        split_information = xlogx(runs.sums(sizes)) - runs.sums(xlogx(sizes))
+        assert first_score is not None
+        return Branching(branch, first_score, gain, charge, split_information)
+
+    def _halve(self, runs: Segments, ordered: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The entries with each left side first; and by run its length, its gain and its charge."""
+        run, place = runs.spread(np.arange(len(ordered))), runs.codes.astype(np.int64)
+        if len(categories := np.flatnonzero(~ordered)):
+            place[~ordered[run]] = self._places(runs.take(categories))
+        order = np.argsort((run << 34) + place, kind="stable")
+        runs = runs.regrouped(order, runs.lengths, runs.nodes)
+        cuts = self.criterion.best_cuts(runs, ordered)
+        right, search = cuts.goes_right(runs), cut_charge(runs.lengths)
+        if len(categories):
+            search[categories] = self._grouping_charge(runs.take(categories), right[~ordered[run]])
+        if cuts.missing_right.any():
+            order = order[np.argsort(2 * run + right, kind="stable")]
+        return order, runs.sums(~right), cuts.information * self.evidence[runs.nodes], search
+
+    def _places(self, runs: Segments) -> np.ndarray:
+        """Each value's place along the direction in which its run's class shares vary most.
+
+        With two classes that is the order by class share, which holds the best halving.
+        """
+        rows = self.criterion.rows_of(runs)
+        sizes, totals = rows.sum(axis=0), runs.sums(rows)
+        offsets = (rows - sizes * runs.spread(totals / totals.sum(axis=0))) / (sizes + _PRIOR_ROWS)
+        is_largest = np.arange(len(rows))[:, None] == totals.argmax(axis=0)
+
+        def along(direction: np.ndarray) -> np.ndarray:
+            length = np.sqrt((direction * direction).sum(axis=0)) + 1e-300
+            return (offsets * runs.spread(direction / length)).sum(axis=0)
+
+        places = along(np.where(is_largest, -1.0, totals > 0))
+        for _ in range(_POWER_ITERATIONS if len(rows) > 2 else 0):
+            places = along(runs.sums(offsets * (sizes * places)))
+        # Whole numbers sort faster, and rounding keeps equal values in the order of their codes.
+        return np.rint((places + 2) * 2**31).astype(np.int64)
+
+    def _grouping_charge(self, runs: Segments, right: np.ndarray) -> np.ndarray:
+        """A value that clearly belongs to its side costs the most. One that fits both is free."""
+        rows = self.criterion.rows_of(runs)
+        totals, on_right = runs.sums(rows), runs.sums(rows * right)
+        prior = totals / totals.sum(axis=0) / 2
+        sides = [side + prior for side in (np.maximum(totals - on_right, 0), on_right)]
+        left_shares, right_shares = (side / side.sum(axis=0) for side in sides)
+        odds = np.where(totals > 0, right_shares, 1) / np.where(totals > 0, left_shares, 1)
+        log_odds = np.log(odds) * self.evidence[runs.nodes]
+        for_other_side = (rows * runs.spread(log_odds)).sum(axis=0) * np.where(right, -1, 1)
+        share = runs.spread(runs.sums(right) / runs.lengths)
+        own = np.maximum(np.where(right, share, 1 - share), 1e-12)
+        cost = -runs.sums(np.log(own + (1 - own) * np.exp(np.minimum(for_other_side, 50))))
+        # Two values can be halved in only one way, so that much is free.
+        return _GROUPING_CHARGE * np.maximum(cost - 2 * np.log(2), 0)
