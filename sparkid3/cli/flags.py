@@ -40,6 +40,10 @@ def class_weights(text: str) -> str | dict[str, float]:
     return {label: float(weight) for label, weight in pairs}
 
 
+def levels(text: str) -> str | dict[str, float] | list[float]:
+    return class_weights(text) if "=" in text else [float(level) for level in text.split(",")]
+
+
 def bins(text: str) -> int | list[float]:
     return int(text) if text.isdigit() else [float(edge) for edge in text.split(",") if edge]
 
@@ -58,5 +62,6 @@ WHOLE = Kind("N", int, (int,), "a whole number")
 NUMBER = Kind("X", float, (int, float), "a number")
 DAY = Kind("YYYY-MM-DD", day, (date, str), "a date such as 2026-03-01")
 CLASS = Kind("CLASS", str, (str, int, float, bool, date), "a value of the label")
+LEVELS = Kind("NAME=X,...", levels, (str, dict, list), "a table of levels by name, or a list")
 BINS = Kind("N|X,X,...", bins, (int, str, list), "a number of bins, or a list of their edges")
 WEIGHTS = Kind("WEIGHTS", class_weights, (str, dict), "'balanced', or a table of weights by class")

@@ -59,6 +59,9 @@ class Counter(Protocol):
     def tally(self, tree: Branches) -> np.ndarray:
         """(nodes, classes): the weight of the rows that stop at each node."""
 
+    def release(self) -> None:
+        """Drop whatever was cached for one tree's deeper levels. This counter stays usable."""
+
 
 def in_threads[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item]
@@ -171,3 +174,6 @@ class MemoryCounter:
 
     def tally(self, tree: Branches) -> np.ndarray:
         return tally_rows(self.rows, Predictor(tree), self.n_classes)
+
+    def release(self) -> None:
+        """Nothing is cached."""

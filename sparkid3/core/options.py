@@ -54,7 +54,7 @@ def check_engine(engine: str) -> None:
 
 
 def checked_tree_options(
-    engine: str, threshold: float | None, class_weight: ClassWeight = None, **growing: Any
+    engine: str, threshold: float | None = None, class_weight: ClassWeight = None, **growing: Any
 ) -> GrowOptions:
     """Refuse whatever can be refused before the table is seen."""
     check_engine(engine)

@@ -2,33 +2,22 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-from pyspark.ml import Estimator, Model
+from pyspark.ml import Estimator
 from pyspark.ml.functions import array_to_vector
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from sparkid3.core.data.column_stats import TableStats
-from sparkid3.core.data.schema import NUMBER_KINDS, READING_KEY
-from sparkid3.core.display import printable
-from sparkid3.core.errors import InputError
-from sparkid3.core.options import Budget, GrowOptions, checked_tree_options
-from sparkid3.core.stats.drift import Drift
-from sparkid3.core.stats.entropy import entropy_bits
-from sparkid3.core.tree.grower import Grown
+from sparkid3.core.data.schema import NUMBER_KINDS
+from sparkid3.core.options import Budget
 from sparkid3.core.tree.leaf_values import with_threshold
-from sparkid3.core.tree.structure import FlatTree
-from sparkid3.core.tree.summary import TrainingSummary
 from sparkid3.core.tree.trainer import Trainer
-from sparkid3.formats.tree import tree_from_json, tree_to_dict
-from sparkid3.ml.params import TableParams, keyword_params
+from sparkid3.ml.params import keyword_params
 from sparkid3.ml.persistence import Persistent
-from sparkid3.spark.columns import plan_columns
-from sparkid3.spark.dataset import open_dataset
-from sparkid3.spark.drift import measure_drift
+from sparkid3.ml.tree_model import TreeEstimator, TreeModel
 from sparkid3.spark.frames import spark_frame
 from sparkid3.spark.predict import Predictions
 from sparkid3.tree import Tree
@@ -36,7 +25,7 @@ from sparkid3.tree import Tree
 LABEL_KEY = "sparkid3.label"  # metadata of the probability column: its classes, as JSON
 
 
-class ID3Classifier(Estimator["ID3Model"], TableParams, Persistent):
+class ID3Classifier(Estimator["ID3Model"], TreeEstimator, Persistent):
     """Fits a decision tree to the raw columns of a Spark or pandas DataFrame.
 
     Args:
@@ -52,14 +41,16 @@ class ID3Classifier(Estimator["ID3Model"], TableParams, Persistent):
         driverBudgetMB: Megabytes of encoded rows that the driver may fetch to finish without Spark.
         maxCellsPerPass: The most counts that one Spark job fetches.
         criterion: "gain" or "gain_ratio".
-        mergeValues: Let values that behave alike share a branch.
+        mergeValues: Whether values that behave alike share a branch. By default they do,
+            but not in textbook mode.
         maxLeaves: The best tree of at most this many leaves.
         maxDepth: The most edges on a path; by default no limit.
         minInstancesPerNode: The fewest rows in a branch.
         minInfoGain: The least gain of a split, in bits.
-        pruningConfidence: Lower prunes more, and 0 not at all. It is 0.25 unless `textbook` is set.
+        pruningConfidence: Also prune as C4.5 does; lower prunes more. 0 turns all pruning off.
         classWeight: "balanced", or a dict from class to weight.
-        positiveLabel: The class of interest.
+        positiveLabel: The class of interest. By default it is true, yes or the larger number, or
+            else the rarest class if that has under a third of the rows.
         threshold: Predict the positive class from this probability up.
         predictionCol: The output column of predicted labels. An empty name leaves a column out.
         probabilityCol: The output column of probability vectors, in the order of `classes`.
@@ -101,85 +92,32 @@ class ID3Classifier(Estimator["ID3Model"], TableParams, Persistent):
     ) -> None:
         super().__init__()
 
-    def check(self) -> GrowOptions:
-        """Refuse bad settings, which needs no Spark."""
-        return checked_tree_options(
-            engine=self.value("engine"),
-            threshold=self.value("threshold"),
-            class_weight=self.value("classWeight"),
-            textbook=self.value("textbook"),
-            criterion=self.value("criterion"),
-            merge_values=self.value("mergeValues"),
-            max_leaves=self.value("maxLeaves"),
-            max_depth=self.value("maxDepth"),
-            min_instances_per_node=self.value("minInstancesPerNode"),
-            min_info_gain=self.value("minInfoGain"),
-            pruning_confidence=self.value("pruningConfidence"),
-        )
+    def _own_options(self) -> dict[str, Any]:
+        return {
+            "threshold": self.value("threshold"),
+            "class_weight": self.value("classWeight"),
+            "textbook": self.value("textbook"),
+            "criterion": self.value("criterion"),
+            "min_info_gain": self.value("minInfoGain"),
+            "pruning_confidence": self.value("pruningConfidence"),
+        }
+
+    def _trainer(self, stats: TableStats) -> Trainer:
+        trainer = Trainer(stats, self.check(), self.value("classWeight"))
+        trainer.check(self.value("positiveLabel"), self.value("threshold"))
+        return trainer
 
     def _fit(self, dataset: DataFrame) -> ID3Model:
-        options, dataset = self.check(), spark_frame(dataset)
-        plan, engine = plan_columns(dataset, self._roles()), self.value("engine")
-        if not plan.candidates:
-            raise InputError("There is no column to learn from. Check the features and exclusions.")
-        with open_dataset(dataset, plan, "train", engine, "quantile", self._budget()) as data:
-            stats, job = data.tree_stats, data.job
-            trainer = Trainer(stats, options, self.value("classWeight"))
-            trainer.check(self.value("positiveLabel"), self.value("threshold"))
-            total = stats.totals.sum() / stats.unit
-
-            def report(depth: int, nodes: int, rows: float) -> None:
-                text = f"level {depth}, {nodes:,} open nodes, {rows:,.0f} rows left"
-                job.report(text, done=1 - rows / total)
-
-            with job.phase("grow"):
-                grown = trainer.grow(
-                    data.counter(stats=stats), range(len(stats.features)), report=report
-                )
-            with job.phase("prune"):
-                tree = trainer.released(trainer.finish(grown))
-        model = ID3Model()
-        model._fitted, model.summary = tree, _summary(stats, grown, tree, job.seconds)
-        model._label_attribute = dataset.schema[plan.label.name].metadata.get("ml_attr")
-        model.reading = {
-            field.name: field.metadata[READING_KEY]
-            for field in dataset.schema
-            if READING_KEY in field.metadata
-        }
-        # Tuning passes this estimator's params to the model, which only takes them under its uid.
-        return self._copyValues(model._resetUid(self.uid))
+        return self._fit_into(ID3Model(), dataset)
 
 
-def _summary(
-    stats: TableStats, grown: Grown, tree: FlatTree, seconds: dict[str, float]
-) -> TrainingSummary:
-    return TrainingSummary(
-        rows_used=stats.rows_used,
-        rows_left_out=stats.rows_left_out,
-        class_entropy=entropy_bits(stats.totals),
-        gains=grown.root_gains,
-        set_aside=stats.set_aside,
-        leaks=stats.leaks(range(len(stats.features))),
-        nodes_grown=grown.tree.n_nodes,
-        leaves_grown=grown.tree.n_leaves,
-        nodes=tree.n_nodes,
-        leaves=tree.n_leaves,
-        depth=tree.depth,
-        seconds=seconds,
-    )
-
-
-class ID3Model(Model, Persistent, params_of=ID3Classifier):
+class ID3Model(TreeModel, params_of=ID3Classifier):
     """A fitted tree. `transform` adds the prediction and the class probabilities.
 
     It has the classifier's parameters. `summary` says what training used, set aside and suspected.
     """
 
-    _label_attribute: dict[str, Any] | None = None  # what a StringIndexer recorded of the label
-    reading: dict[str, str]  # by column: how `read_table` read its text
-    _fitted: FlatTree
     _shown: tuple[tuple[Any, Any], Tree] | None = None
-    summary: TrainingSummary
 
     @property
     def tree(self) -> Tree:
@@ -198,25 +136,16 @@ class ID3Model(Model, Persistent, params_of=ID3Classifier):
             return [type(seen[0])(index) for index in range(int(seen[-1]) + 1)]
         return seen
 
-    @property
-    def featureImportances(self) -> dict[str, float]:
-        """Each feature's share of the information that the tree's splits gain, largest first."""
-        return self.tree.flat.importances()
-
-    def drift(self, dataset: DataFrame) -> Drift:
-        """The shares of unseen and missing values in the tree's columns, beside training's."""
-        return measure_drift(spark_frame(dataset), self._fitted)
-
     def _transform(self, dataset: DataFrame) -> DataFrame:
         tree, label = self.tree, self._fitted.label
         reasons = self.value("reasonsCol")
         scored = Predictions(spark_frame(dataset), tree.flat, with_reasons=bool(reasons))
         by_class = {value: scored[f"p{k}"] for k, value in enumerate(tree.classes)}
         vector = array_to_vector(F.array(*(by_class.get(c, F.lit(0.0)) for c in self.classes)))
-        # Spark's evaluators need numbers as doubles.
-        prediction = (
-            scored["label"].cast("double") if label.kind in NUMBER_KINDS else scored["label"]
-        )
+        prediction = scored["label"]
+        # Spark's evaluators need numbers as doubles, but those cannot hold every long.
+        if label.kind in NUMBER_KINDS and all(float(value) == value for value in tree.classes):
+            prediction = prediction.cast("double")
         if self._label_attribute:  # IndexToString finds the names of the classes here
             attribute = {**self._label_attribute, "name": self.value("predictionCol")}
             prediction = prediction.alias("prediction", metadata={"ml_attr": attribute})
@@ -239,27 +168,3 @@ class ID3Model(Model, Persistent, params_of=ID3Classifier):
                 *([(reasons, scored["reasons"])] if reasons else []),
             ]
         )
-
-    def _content(self) -> dict[str, Any]:
-        return {
-            "tree": tree_to_dict(self._fitted),
-            "summary": asdict(self.summary),
-            "reading": self.reading,
-            "label_attribute": self._label_attribute,
-        }
-
-    def _restore(self, content: dict[str, Any]) -> None:
-        self._fitted = tree_from_json(content["tree"])
-        self.summary = TrainingSummary.from_dict(content["summary"])
-        self.reading = content.get("reading", {})
-        self._label_attribute = content.get("label_attribute")
-
-    def __repr__(self) -> str:
-        tree = self.tree
-        return printable(
-            f"ID3Model of {self._fitted.label.name}: {tree.n_leaves:,} leaves, depth {tree.depth}, "
-            f"{len(self._fitted.used)} features used, {len(tree.classes)} classes"
-        )
-
-    def _repr_html_(self) -> str:
-        return self.tree._repr_html_() + self.summary._repr_html_()

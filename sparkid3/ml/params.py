@@ -98,7 +98,7 @@ class TableParams(Configurable):
             exclude=self.value("excludeCols") or (),
             categorical=self.value("categoricalCols") or (),
             weight=self.value("weightCol"),
-            guards=not self.value("textbook"),
+            guards=not (self.hasParam("textbook") and self.value("textbook")),
             insist=insist,
             count=self.value("countCol"),
             label_bins=(self.value("labelBins") or "auto") if self.hasParam("labelBins") else None,

@@ -125,7 +125,9 @@ class _Opener:
             engine.release()
             plan = with_times
             engine, counts = self._count(plan, self.binning, self.budget)
-        notes = (plan.label_bins.note(plan.label.name),) if plan.label_bins else ()
+        # A regression tree counts its label as a candidate too, and its bins need no remark.
+        bins = plan.label not in plan.candidates and plan.label_bins
+        notes = (bins.note(plan.label.name),) if bins else ()
         evidence = 1.0 if plan.textbook else self.weighting.evidence
         counts = replace(counts, evidence=evidence, notes=notes, textbook=plan.textbook)
         return Dataset(self.job, plan, counts, n_offered - len(plan.candidates), engine)

@@ -9,6 +9,7 @@ from sparkid3.core.data.schema import MISSING
 from sparkid3.core.stats.drift import ColumnDrift, Drift
 from sparkid3.core.tree.structure import FlatTree
 from sparkid3.spark.arrow.routes import BlockSource, on_best_route
+from sparkid3.spark.columns import column_named
 from sparkid3.spark.input_encoder import InputEncoder, input_specs
 from sparkid3.spark.job_context import JobContext
 from sparkid3.spark.tasks import Batches, sum_arrays
@@ -17,6 +18,8 @@ from sparkid3.spark.tasks import Batches, sum_arrays
 def measure_drift(frame: DataFrame, tree: FlatTree) -> Drift:
     features = [tree.features[i] for i in tree.used]
     specs = input_specs(frame, features)
+    if nested := [spec.name for spec in specs if spec.name not in frame.columns]:
+        frame = frame.select("*", *(column_named(frame, name).alias(name) for name in nested))
     if not features:
         return Drift(frame.count(), [])
 
@@ -39,7 +42,9 @@ def measure_drift(frame: DataFrame, tree: FlatTree) -> Drift:
         totals = on_best_route(frame, specs, job.tasks, measure)
     shares = (totals / max(totals[0, 0], 1)).tolist()
     columns = [
-        ColumnDrift(feature.name, unseen, missing, feature.missing_share)
+        ColumnDrift(
+            feature.name, max(unseen - feature.other_share, 0.0), missing, feature.missing_share
+        )
         for feature, (_, unseen, missing) in zip(features, shares, strict=True)
     ]
     return Drift(int(totals[0, 0]), sorted(columns, key=lambda column: -column.change))

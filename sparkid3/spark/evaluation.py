@@ -13,6 +13,7 @@ from sparkid3.core.data.value_counts import MAX_CLASSES
 from sparkid3.core.errors import InputError
 from sparkid3.core.stats.class_alignment import Outcome
 from sparkid3.core.stats.metrics import LEAST_PROBABILITY, ScoreCounts
+from sparkid3.core.stats.regression_metrics import RegressionEvaluation
 from sparkid3.spark.columns import ColumnPlan, by_position, stored_columns
 from sparkid3.spark.weights import check_weights
 
@@ -34,7 +35,7 @@ def count_outcomes(rows: DataFrame) -> list[Outcome]:
     limit = MAX_CLASSES**2
     found = rows.groupBy("label", "prediction").agg(F.sum("weight")).limit(limit + 1).collect()
     if not found:
-        raise InputError("There is no row with a label to evaluate. Check the label column.")
+        raise _no_rows()
     if len(found) > limit or len({row[0] for row in found}) > MAX_CLASSES:
         raise InputError(
             f"The label has more than {MAX_CLASSES:,} classes. Check the label column."
@@ -50,18 +51,44 @@ def count_scores(rows: DataFrame, places: dict[Any, int], positive: int) -> Scor
         F.element_at(place, F.col("label")).alias("actual"),
         "weight",
     )
-    own = F.expr(f"greatest(get(shares, actual), {LEAST_PROBABILITY})")
+    own = F.expr("coalesce(get(shares, actual), 0d)")
     score = F.expr(f"coalesce(get(shares, {positive}), 0d)")
     is_positive = F.col("actual") == positive
+    if positive < 0:
+        score = F.array_max("shares")
+        is_positive = F.col("actual") == F.array_position("shares", score) - 1
+    squared = F.expr("aggregate(shares, 1d, (total, share) -> total + share * share)") - 2 * own
     # A tree has few distinct scores. Another model's may need rounding to stay in the budget.
     for key in (score, F.round(score, 6)):
         totals = rows.groupBy(key.alias("score")).agg(
             F.sum(F.when(is_positive, F.col("weight")).otherwise(0.0)),
             F.sum(F.when(is_positive, 0.0).otherwise(F.col("weight"))),
-            F.sum(-F.log(own) * F.col("weight")),
+            F.sum(-F.log(F.greatest(own, F.lit(LEAST_PROBABILITY))) * F.col("weight")),
+            F.sum(squared * F.col("weight")),
         )
         found = totals.limit(_MAX_SCORES + 2).collect()
         if len(found) <= _MAX_SCORES + 1:
             break
-    scores, positives, negatives, losses = np.array(sorted(found)).T
-    return ScoreCounts(float(losses.sum()), scores, positives, negatives)
+    scores, positives, negatives, losses, errors = np.array(sorted(found)).T
+    return ScoreCounts(float(losses.sum()), float(errors.sum()), scores, positives, negatives)
+
+
+def regression_errors(rows: DataFrame) -> RegressionEvaluation:
+    # Deviations are taken from one of the labels, so that a large mean costs no precision.
+    if not (first := rows.select("label").take(1)):
+        raise _no_rows()
+    error, offset = F.col("prediction") - F.col("label"), F.col("label") - float(first[0][0])
+    terms = F.lit(1), error * error, F.abs(error), offset, offset * offset
+    totals = rows.select(
+        *(F.sum(term * F.col("weight")) for term in terms), F.count_if(F.isnull("prediction"))
+    )
+    weight, squared, absolute, offsets, squares, unpredicted = totals.collect()[0]
+    if unpredicted or not np.isfinite(squared):
+        raise InputError(
+            "Some predictions or labels are null or not finite. Filter those rows out."
+        )
+    return RegressionEvaluation.of(weight, squared, absolute, max(squares - offsets**2 / weight, 0))
+
+
+def _no_rows() -> InputError:
+    return InputError("There is no row with a label to evaluate. Check the label column.")

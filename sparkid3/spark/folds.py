@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Sequence
 from dataclasses import replace
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
 
 from sparkid3.core.data.column_stats import ColumnSpec
 from sparkid3.spark.columns import ColumnPlan, by_position, stored_columns
+from sparkid3.spark.nested import column_at
 
 _ROWS_PER_SORT = 500_000
+_MANY_COPIES = 100
 
 
 def fold_name() -> str:
@@ -19,22 +21,50 @@ def fold_name() -> str:
 
 
 def with_fold_column(plan: ColumnPlan, name: str) -> ColumnPlan:
-    return replace(plan, candidates=(*plan.candidates, ColumnSpec(name, "integer")))
+    """The folds come last, but before a regression tree's label."""
+    label = [spec for spec in plan.candidates if spec.name == plan.label.name]
+    others = plan.candidates[: len(plan.candidates) - len(label)]
+    return replace(plan, candidates=(*others, ColumnSpec(name, "integer"), *label))
 
 
-def _hash(frame: DataFrame, specs: Sequence[ColumnSpec]) -> str:
+def _features_hash(frame: DataFrame, plan: ColumnPlan) -> Column:
+    features = (spec for spec in plan.candidates if spec.name != plan.label.name)
+    paths = (spec.path or (spec.name,) for spec in features)
+    wholes = dict.fromkeys(path[:-1] if isinstance(path[-1], int) else path for path in paths)
+    columns = [column_at(frame, path) for path in wholes]
     # The hash passes over nulls, which would let (a, null) and (null, a) pass for equal rows.
-    cells = (f"{column}, {column} is null" for column in stored_columns(frame, specs))
-    return f"xxhash64({', '.join(cells)})"
+    return F.xxhash64(F.lit(0), *columns, *(column.isNull() for column in columns))
 
 
 def assign_row_folds(frame: DataFrame, plan: ColumnPlan, name: str, folds: int) -> DataFrame:
-    """Equal folds with equal shares of each class. Copies of a row are spread over them."""
-    row = _hash(frame, plan.read(plan.candidates))
-    (label,) = stored_columns(frame, [plan.label])
-    buckets = frame.count() // _ROWS_PER_SORT + 1
-    turn = f"row_number() over (partition by pmod({row}, {buckets}) order by {label}, {row})"
-    return by_position(frame).selectExpr("*", f"({turn} - 1) % {folds}").toDF(*frame.columns, name)
+    """Folds with about equal shares of each class, in which copies of a row stay together.
+
+    Rows with the same features are no copies if their labels differ or if they are very many.
+    They are then a common kind of row, which every fold should have.
+    """
+    own, n_rows = [f"c{i}" for i in range(len(frame.columns))], frame.count()
+    *amounts, label = stored_columns(frame, [*plan.amounts, plan.label])
+    repeats, many = amounts[0] if plan.count else "1", min(_MANY_COPIES, max(n_rows / 50, 3))
+    rows = by_position(frame.select("*", _features_hash(frame, plan).alias(name)))
+    alike, order = f"partition by c{len(own)}", ", ".join([label, *amounts])
+    is_mixed = f"min({label}) over ({alike}) != max({label}) over ({alike})"
+    rows = rows.selectExpr(
+        "*",
+        f"coalesce({is_mixed} or sum({repeats}) over ({alike}) >= {many}, false) as is_common",
+        f"row_number() over ({alike} order by {order}) as copy",
+    )
+    rows = rows.selectExpr("*", f"xxhash64(c{len(own)}, if(is_common, copy, 0)) as unit")
+    bucket = f"pmod(unit, {n_rows // _ROWS_PER_SORT + 1})"
+    turn = f"dense_rank() over (partition by {bucket} order by {label}, unit) - 1"
+    rows = rows.selectExpr("*", f"({turn}) % {folds} as fold")
+    if plan.count:
+        # A common row that stands for many is shared out. Other counts are left to be checked.
+        shared = f"is_common and {repeats} > 0 and {repeats} % 1 = 0"
+        rows = rows.selectExpr("*", f"explode(sequence(0, if({shared}, {folds - 1}, 0))) as part")
+        share = f"if({shared}, floor(({repeats} + {folds - 1} - part) / {folds}), {repeats})"
+        own[frame.columns.index(plan.count.name)] = share
+    rows = rows.selectExpr(*own, f"(fold + part) % {folds}" if plan.count else "fold")
+    return rows.toDF(*frame.columns, name)
 
 
 def assign_group_folds(

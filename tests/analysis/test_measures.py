@@ -4,7 +4,6 @@ import math
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 import pytest
 from chispa import assert_approx_df_equality
 from support.frames import frame_of
@@ -12,7 +11,6 @@ from support.trees import random_mixed, words
 
 import sparkid3 as id3
 from sparkid3.formats.counts import counts_from_bytes, counts_to_bytes
-from sparkid3.spark.arrow import engine as engines
 
 
 @pytest.fixture(scope="module")
@@ -71,40 +69,3 @@ def test_counts_of_format_1_still_load():
     content = (Path(__file__).parent / "fixtures" / "counts-1.npz").read_bytes()
     best = id3.rank_periods([counts_from_bytes(content, "")]).features[0]
     assert (best.feature, round(best.gain, 3)) == ("Outlook", 0.247)
-
-
-def test_cross_validation_encodes_once_and_agrees_across_engines(spark, tmp_path, monkeypatch):
-    frame, surveys, stats = (
-        frame_of(spark, random_mixed(7, 600), tmp_path),
-        [],
-        engines.count_blocks,
-    )
-    monkeypatch.setattr(engines, "survey_blocks", lambda *a: surveys.append(1) or stats(*a))
-    first, *others = (
-        id3.cross_validate(id3.ID3Classifier(labelCol="y", maxDepth=2, **params), rows, folds=2)
-        for rows, params in [
-            (frame, {}),
-            (frame.repartition(3), {"driverBudgetMB": 0}),
-            (frame, {"engine": "sql"}),
-        ]
-    )
-    assert others == [first, first] and len(surveys) == 2
-    assert first.rows == 600 and first.accuracy > first.baseline_accuracy
-
-
-def test_grouped_folds_expose_a_model_that_only_knows_its_customers(spark, tmp_path):
-    customer = np.arange(2000) % 100
-    habit = np.random.default_rng(0).integers(0, 2, 100)[customer]
-    frame = frame_of(
-        spark, pa.table({"customer": customer, "street": words(customer), "label": habit}), tmp_path
-    )
-    assert id3.cross_validate(id3.ID3Classifier(), frame, 4).accuracy == 1
-    assert id3.cross_validate(id3.ID3Classifier(), frame, 4, group_col="customer").accuracy < 0.7
-
-
-def test_folds_in_time_test_on_later_rows_only(spark):
-    frame = spark.range(900).selectExpr(
-        "id div 10 as day", "string(id % 2) as x", "(id % 2 = 0) = (id < 600) as label"
-    )
-    report = id3.cross_validate(id3.ID3Classifier(), frame, 2, time_col="day")
-    assert report.fold_accuracies == [1, 0] and report.rows == 600

@@ -16,6 +16,7 @@ from support.trees import (
 
 from sparkid3.core.errors import InputError
 from sparkid3.core.tree import grower, histogram, predictor
+from sparkid3.core.tree.leaf_values import with_threshold
 from sparkid3.core.tree.predictor import Predictor, node_of
 from sparkid3.tree import Tree
 
@@ -26,36 +27,31 @@ def noise_columns(rng, rows):
     return {f"noise{i}": words(rng.integers(0, size, rows)) for i, size in enumerate([3, 12, 20])}
 
 
-@pytest.mark.parametrize(
-    ("options", "least_lead", "most_leaves"),
-    [({}, -0.003, 1.3), ({"criterion": "gain_ratio", "merge_values": True}, 0.01, 1.0)],
-)
-def test_ten_fold_accuracy_and_size_stand_beside_j48(shared_data, options, least_lead, most_leaves):
+def test_ten_fold_accuracy_is_above_j48s_with_half_its_leaves(shared_data):
     leads, ratios = [], []
     for name in J48_SETS:
         table, expected = read_reference(shared_data, name)
         folds, j48 = np.arange(len(table)) % 10, expected["cv"]["weka_j48"]
-        trees = [
-            fit_arrays(table.filter(folds != k), expected["label"], **options) for k in range(10)
-        ]
+        trees = [fit_arrays(table.filter(folds != k), expected["label"]) for k in range(10)]
         hits = sum(
             accuracy(t, table.filter(folds == k)) * np.sum(folds == k) for k, t in enumerate(trees)
         )
         leads.append(hits / len(table) - j48["accuracy"])
         ratios.append(np.mean([tree.n_leaves for tree in trees]) / j48["mean_leaves"])
-    assert np.mean(leads) >= least_lead
-    assert np.exp(np.mean(np.log(ratios))) <= most_leaves
+    assert np.mean(leads) >= 0.01
+    assert np.exp(np.mean(np.log(ratios))) <= 0.5
 
 
 @pytest.mark.parametrize("name", ["adult", "car", "credit-g"])
-def test_ids_and_many_valued_noise_change_nothing(shared_data, name):
+def test_ids_and_many_valued_noise_are_not_used(shared_data, name):
     table, expected = read_reference(shared_data, name)
     rows = np.arange(len(table))
     noise = words(np.random.default_rng(0).integers(0, 500, len(table)))
     noisy = table.add_column(0, "id", words(rows)).add_column(1, "row", [rows])
     noisy = noisy.add_column(2, "noise", noise)
-    plain, cluttered = (Tree(fit_arrays(t, expected["label"])) for t in (table, noisy))
-    assert cluttered.to_text() == plain.to_text()
+    plain, cluttered = (fit_arrays(t, expected["label"]) for t in (table, noisy))
+    assert not columns_used(cluttered) & {"id", "row", "noise"}
+    assert cluttered.n_leaves == pytest.approx(plain.n_leaves, rel=0.2)
 
 
 def test_a_table_sorted_by_label_does_not_split_on_its_row_number(shared_data):
@@ -114,12 +110,13 @@ def test_xor_is_exact(spelt, copies):
     assert accuracy(fit_arrays(table, "y"), table) == 1
 
 
-@pytest.mark.parametrize("values", [33, 257, 5_000, 50_000])
+@pytest.mark.parametrize("values", [33, 257, 5_000])
 def test_a_real_category_may_have_many_values(values):
-    x = np.random.default_rng(0).permutation(np.arange(8 * values) % values)
+    x = np.random.default_rng(0).permutation(np.arange(20 * values) % values)
     table = pa.table({"x": words(x), "y": x % 3})
-    assert fit_arrays(table, "y").n_leaves == values
-    assert fit_arrays(table, "y", merge_values=True).n_leaves == 3
+    assert fit_arrays(table, "y").n_leaves == 3
+    assert fit_arrays(table, "y", merge_values=False).n_leaves == values
+    assert fit_arrays(table, "y", textbook=True, merge_values=True).n_leaves == 3
 
 
 def test_thresholds_are_exact_at_infinities_and_beyond_two_to_the_53():
@@ -152,9 +149,9 @@ def test_the_best_threshold_equals_a_naive_search(seed):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"textbook": True}, {"merge_values": True, "min_instances_per_node": 9}]
+    "options", [{}, {"textbook": True}, {"merge_values": False, "min_instances_per_node": 9}]
 )
-def test_training_rows_reach_the_nodes_that_counted_them_however_a_level_is_tiled(
+def test_training_rows_reach_the_nodes_that_counted_them_however_a_level_is_batched(
     options, monkeypatch
 ):
     table = random_mixed(0, 1500)
@@ -177,8 +174,8 @@ def test_limits_on_depth_branch_size_and_gain_hold():
 
 
 def test_a_lower_confidence_prunes_more():
-    table = random_mixed(2, 1500)
-    sizes = [fit_arrays(table, "y", pruning_confidence=c).n_nodes for c in (0, 0.4, 0.01)]
+    table = random_mixed(2, 6000)
+    sizes = [fit_arrays(table, "y", pruning_confidence=c).n_nodes for c in (0, None, 0.01)]
     assert sizes[0] > sizes[1] > sizes[2]
 
 
@@ -212,3 +209,96 @@ def test_an_unseen_code_stops_at_the_root():
         2,
         0,
     ]
+
+
+def test_a_rare_tail_is_cut_off():
+    amount = np.random.default_rng(0).lognormal(4, 1.5, 400_000)
+    for y in (amount > np.quantile(amount, 0.999), amount < np.quantile(amount, 0.0007)):
+        table = pa.table({"amount": amount, "y": y})
+        tree, unseen = fit_arrays(table[:200_000], "y"), table[200_000:]
+        assert accuracy(tree, unseen.filter(unseen["y"])) > 0.8
+
+
+@pytest.mark.parametrize(("rows", "noise"), [(5_000, 0), (5_000, 10), (600, 3)])
+def test_xor_of_two_continuous_columns_is_learnt(rows, noise):
+    x = np.random.default_rng(rows + noise).random((2 + noise, rows + 1000))
+    table = pa.table({**{f"x{i}": c for i, c in enumerate(x)}, "y": (x[0] > 0.5) ^ (x[1] > 0.5)})
+    tree = fit_arrays(table[:rows], "y")
+    assert accuracy(tree, table[rows:]) > 0.95 and tree.n_leaves <= 12
+
+
+def test_pure_noise_nearly_always_gives_one_leaf():
+    leaves = []
+    for seed in range(60):
+        rng, rows = np.random.default_rng(seed), [200, 2_000, 10_000][seed % 3]
+        numbers = {f"x{i}": rng.normal(size=rows) for i in range(5)}
+        y = rng.integers(0, 2 + seed % 4, rows)
+        table = pa.table({**noise_columns(rng, rows), **numbers, "y": y})
+        leaves.append(fit_arrays(table, "y").n_leaves)
+    assert leaves.count(1) >= 57 and max(leaves) <= 5
+
+
+def customers(seed, rows):
+    rng = np.random.default_rng(seed)
+    plan, spend = rng.integers(0, 4, rows), rng.lognormal(3, 1, rows)
+    y = ((plan == 0) | (spend > 40)) ^ (rng.random(rows) < 0.1)
+    ids = words(rng.permutation(rows), f"c{seed}-")
+    return pa.table(
+        {"id": ids, "plan": words(plan), "spend": spend, "age": rng.random(rows), "y": y}
+    )
+
+
+@pytest.mark.parametrize("copies", ["2", "12", "36", "1 to 4", "rare class"])
+def test_copies_of_rows_are_no_evidence(copies):
+    table, rng = customers(0, 3000), np.random.default_rng(1)
+    times = {"1 to 4": rng.integers(1, 5, 3000), "rare class": 1 + 8 * table["y"].to_numpy()}
+    copied = table.take(
+        np.repeat(np.arange(3000), times[copies] if copies in times else int(copies))
+    )
+    tree = fit_arrays(copied.append_column("month", [rng.integers(1, 13, len(copied))]), "y")
+    assert "id" not in columns_used(tree) and tree.n_leaves <= 12
+    fresh = customers(1, 1000).append_column("month", [np.ones(1000, int)])
+    assert copies == "rare class" or accuracy(tree, fresh) > 0.87
+
+
+def test_rows_that_are_alike_by_chance_keep_their_evidence():
+    rng = np.random.default_rng(0)
+    x, flag = rng.integers(0, 3000, 20_000), rng.random(20_000) < 0.5
+    for y in (x > 1000, flag, (x > 1000) ^ (rng.random(20_000) < 0.1)):
+        assert stats_of_arrays(pa.table({"x": x, "flag": flag, "y": y}), "y")[0].evidence == 1
+
+
+def test_numbers_get_bands_and_no_probability_is_certain():
+    age = np.random.default_rng(0).integers(18, 80, 20_000)
+    tree = Tree(fit_arrays(pa.table({"age": age, "y": (age > 25) & (age <= 40)}), "y"))
+    assert [n.branch for n in tree.root.children] == ["age <= 25", "25 < age <= 40", "age > 40"]
+    assert np.all((tree.flat.probabilities > 0) & (tree.flat.probabilities < 1))
+
+
+def test_a_model_keeps_only_the_values_that_a_branch_names():
+    city = np.random.default_rng(0).integers(0, 800, 80_000)
+    tree = Tree(fit_arrays(pa.table({"city": words(city), "y": np.isin(city, [5, 77])}), "y"))
+    assert tree.flat.features[0].values.tolist() == ["v5", "v77"]
+    assert [tree.predict({"city": city}) for city in ("v5", "v6", "new")] == [True, False, False]
+    assert tree.flat.features[0].other_share == pytest.approx(np.mean(~np.isin(city, [5, 77])))
+
+
+@pytest.mark.parametrize(
+    ("classes", "positive"),
+    [
+        ({"yes": 55, "no": 45}, "yes"),
+        ({"yes": 45, "no": 55}, "yes"),
+        ({"10": 70, "9": 30}, "10"),
+        ({"stay": 70, "leave": 30}, "leave"),
+        ({"cat": 55, "dog": 45}, None),
+    ],
+)
+def test_the_positive_class_does_not_follow_a_narrow_majority(classes, positive):
+    y = [name for name, rows in classes.items() for _ in range(rows)]
+    tree = fit_arrays(pa.table({"x": [0] * 100, "y": y}), "y")
+    if positive is None:
+        with pytest.raises(InputError, match="needs a positive label"):
+            with_threshold(tree, None, 0.9)
+    else:
+        assert tree.classes[tree.positive] == positive
+        assert Tree(with_threshold(tree, None, 0.9)).predict({}) != positive

@@ -72,10 +72,9 @@ def test_an_unseen_value_takes_its_nodes_distribution(spark, weather_model):
         "Outlook string, Humidity string, Windy boolean",
     )
     scored = weather_model.transform(rows).collect()
-    assert [(r.prediction, list(r.probability)) for r in scored] == [
-        ("Yes", [5 / 14, 9 / 14]),
-        ("No", [0.6, 0.4]),
-    ]
+    assert [row.prediction for row in scored] == ["Yes", "No"]
+    # The five sunny days are shrunk by one row of the root's shares.
+    assert [row.probability[0] for row in scored] == pytest.approx([5 / 14, (3 + 5 / 14) / 6])
     drift = {c.feature: (c.unseen, c.missing) for c in weather_model.drift(rows).columns}
     assert drift == {"Outlook": (0.5, 0), "Humidity": (0.5, 0.5), "Windy": (0, 0.5)}
 
@@ -135,9 +134,9 @@ def test_mistakes_in_the_settings_name_their_remedy(weather):
         ID3Classifier(maxdepth=3)
     with pytest.raises(InputError, match="gain, gain_ratio"):
         ID3Classifier(labelCol="Play?", criterion="gini").fit(weather)
-    with pytest.raises(InputError, match=r"'tags' has the type array<int>"):
+    with pytest.raises(InputError, match=r"'tags' cannot be used.*map<int,int>"):
         ID3Classifier(labelCol="Play?", featureCols=["tags"]).fit(
-            weather.withColumn("tags", F.array(F.lit(1)))
+            weather.withColumn("tags", F.create_map(F.lit(1), F.lit(1)))
         )
 
 
@@ -145,7 +144,7 @@ def test_the_summary_reports_what_was_set_aside_and_what_leaks(spark):
     frame = spark.range(400).selectExpr(
         "id",
         "string(id) as key",
-        "array(id) as tags",
+        "map(id, id) as tags",
         "id % 2 = 0 as label",
         "string(id % 2) as after",
     )
@@ -160,7 +159,11 @@ def test_numeric_labels_come_back_as_doubles_with_position_equal_to_label(spark)
     model = ID3Classifier(categoricalCols=["x"]).fit(frame)
     row = model.transform(frame).where("label = 2").first()
     assert model.classes == [0, 1, 2] and model.tree.root.children[1].values == [1_000_000]
-    assert (type(row.prediction), row.prediction, list(row.probability)) == (float, 2, [0, 0, 1])
+    assert (type(row.prediction), row.prediction, list(row.probability)) == (
+        float,
+        2,
+        pytest.approx([0.05, 0, 0.95]),
+    )
 
 
 def test_a_threshold_moves_the_prediction_and_the_tree_with_it(spark):
@@ -205,7 +208,7 @@ def test_a_very_wide_table_works(spark, tmp_path):
 def test_fifty_thousand_leaves_predict(spark, tmp_path):
     x = np.arange(400_000) % 50_000
     frame = frame_of(spark, pa.table({"x": words(x), "label": x % 3}), tmp_path)
-    model = ID3Classifier().fit(frame)
+    model = ID3Classifier(textbook=True).fit(frame)
     assert model.tree.n_leaves == 50_000
     assert model.transform(frame).where("prediction != label").count() == 0
 
@@ -247,3 +250,23 @@ def test_models_of_format_1_still_load(spark, weather):
         "Outlook",
         "Humidity",
     ]
+
+
+def test_a_first_release_model_keeps_its_own_probabilities_and_positive_class(spark):
+    recorded = json.loads((FIXTURES / "customers-model-1.json").read_text())
+    model = ID3Model.load(str(FIXTURES / "customers-model-1"))
+    customers = read_table(spark, FIXTURES.parents[2] / "examples" / "customers.csv")
+    rows = model.transform(customers).orderBy("customer_id").take(len(recorded))
+    assert [[row.prediction, *row.probability] for row in rows] == recorded
+
+
+def test_labels_that_a_double_cannot_tell_apart_stay_apart(spark):
+    frame = spark.createDataFrame([("a", 2**60), ("b", 2**60 + 1)] * 9, "x string, label long")
+    assert predictions(ID3Classifier().fit(frame), frame) == [2**60, 2**60 + 1] * 9
+
+
+def test_a_label_of_many_numbers_is_refused_unless_it_is_named_as_categorical(spark):
+    frame = spark.range(3000).selectExpr("id % 150 as x", "id % 150 as label")
+    with pytest.raises(InputError, match="looks continuous.*ID3Regressor"):
+        ID3Classifier().fit(frame)
+    assert len(ID3Classifier(categoricalCols=["label"]).fit(frame).classes) == 150

@@ -17,7 +17,7 @@ from sparkid3.core.data.column_stats import (
 from sparkid3.core.data.label_bins import LabelBins
 from sparkid3.core.data.value_counts import add_up, with_classes
 from sparkid3.core.options import GrowOptions
-from sparkid3.core.tree.regression import REGRESSION_BINS, finish_regression
+from sparkid3.core.tree.regression import REGRESSION_BINS
 from sparkid3.core.tree.trainer import Trainer
 from sparkid3.spark.arrow.blocks import BlockCounter, encode, stored_array
 from sparkid3.spark.weights import Weighting
@@ -92,7 +92,5 @@ def fit_arrays(table, label, class_weight=None, **options):
         table, label, not options.textbook, for_tree=True, label_bins=bins
     )
     trainer = Trainer(stats, options, class_weight)
-    grown = trainer.grow(counter, range(len(stats.features) - options.regression))
-    return trainer.released(
-        finish_regression(trainer, grown, counter) if bins else trainer.finish(grown)
-    )
+    grown = trainer.grow(counter, trainer.candidates())
+    return trainer.released(trainer.finish(grown, counter))

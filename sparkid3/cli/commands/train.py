@@ -2,12 +2,11 @@
 
 from dataclasses import asdict, replace
 
-from sparkid3.cli.arguments.trees import CLASSIFIER, GROWING
 from sparkid3.cli.data import check_data, open_to_learn
+from sparkid3.cli.estimators import check_tree_settings, tree_estimator
 from sparkid3.cli.history import apply_features_from
 from sparkid3.cli.job import Job
 from sparkid3.cli.settings import Settings
-from sparkid3.core.options import ENGINES, checked_tree_options
 from sparkid3.formats.tree import tree_to_dict
 from sparkid3.io.filesystems import path_text
 from sparkid3.io.store import check_model_writable
@@ -16,8 +15,7 @@ from sparkid3.render.text import tree_text
 
 
 def run(job: Job, settings: Settings) -> None:
-    engine = settings.get("engine", ENGINES[0])
-    checked_tree_options(engine, settings.threshold, **settings.among(GROWING))
+    check_tree_settings(settings)
     check_data(job)
     if settings.model is not None:
         job.claim(settings.model)
@@ -26,9 +24,7 @@ def run(job: Job, settings: Settings) -> None:
     selection = apply_features_from(job)
 
     frame = open_to_learn(job)
-    from sparkid3.ml.classifier import ID3Classifier  # imported while Spark started
-
-    model = ID3Classifier(**settings.params(CLASSIFIER)).fit(frame)
+    model = tree_estimator(settings).fit(frame)
     summary = model.summary = replace(model.summary, selection=selection)
     job.counted(summary.rows_used, summary.rows_left_out)
     job.record.seconds |= summary.seconds

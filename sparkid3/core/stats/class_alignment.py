@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from sparkid3.core.data.column_stats import ColumnSpec
 from sparkid3.core.data.matching import Matcher
 from sparkid3.core.data.schema import NUMBER_KINDS, Feature, Kind, python_value, stored_dtype
 from sparkid3.core.data.value_counts import MAX_CLASSES
+from sparkid3.core.errors import InputError
 from sparkid3.core.stats.metrics import Evaluation, ScoreCounts, evaluate_counts
 from sparkid3.core.tree.leaf_values import class_index, positive_class, rarest_class
 
@@ -61,12 +63,28 @@ class Outcomes:
 
     def evaluation(self, positive: int | None, scored: ScoreCounts | None) -> Evaluation:
         shown = np.flatnonzero(self.present | (np.arange(len(self.labels)) == positive)).tolist()
-        return evaluate_counts(
+        evaluation = evaluate_counts(
             [self.labels[i] for i in shown],
             self.confusion[np.ix_(shown, shown)],
             None if positive is None else shown.index(positive),
             scored,
         )
+        return replace(evaluation, notes=self._unknown_label_notes())
+
+    def _unknown_label_notes(self) -> list[str]:
+        """Labels that the model never saw mostly mean another spelling, or the wrong column."""
+        rows = self.confusion.sum(axis=1)
+        unknown = rows[len(self.known.values) :].sum()
+        if not (self.described and unknown):
+            return []
+        theirs, ours = (
+            ", ".join(map(repr, labels[:5]))
+            for labels in (list(self._unknown), self.labels[: len(self.known.values)])
+        )
+        found = f"labels that the model never saw, such as {theirs}. Its classes include {ours}."
+        if not rows[: len(self.known.values)].any():
+            raise InputError(f"All rows have {found} Spell them alike, or check the label column.")
+        return [f"{unknown / rows.sum():.1%} of the rows have {found} They count as wrong."]
 
 
 def _classes_seen(counted: Sequence[Outcome], kind: Kind) -> list[Any]:

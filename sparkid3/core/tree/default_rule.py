@@ -18,11 +18,11 @@ from sparkid3.core.tree.split_rule import Choice, Scores, best_columns, chosen_r
 from sparkid3.core.tree.structure import LEAF, Reason
 
 # Growth goes on from this score, which is less than pruning asks: the splits below may make it up.
-GROW_ABOVE = 3.0
-# A further branch must gain this share of what the runner-up column gains a row. Otherwise the
-# rows are better spent on that column.
-RUNNER_UP_SHARE = 0.5
-RO = 1.0
+GROW_ABOVE = 2.5
+# A further branch must gain this multiple of what the runner-up column gains a row. Otherwise the
+# rows are better spent on that column. More is asked of a band, since an ordered column is easily
+# cut again further down.
+_FOR_A_GROUP, _FOR_A_BAND = 0.5, 2.0
 FINALISTS = 4  # of each kind of column, the most that are branched in full
 
 
@@ -54,7 +54,9 @@ class DefaultRule:
             return Choice(scores, column, reason, charge, runs)
         first_score.flat[runs] = 0
         least_rate = (
-            np.where(self.ordered[column], RO, RUNNER_UP_SHARE) * first_score.max(axis=1) / rows
+            np.where(self.ordered[column], _FOR_A_BAND, _FOR_A_GROUP)
+            * first_score.max(axis=1)
+            / rows
         )
         branching = self._branch(halver, runs, least_rate)
         charge[column != LEAF] = branching.charge

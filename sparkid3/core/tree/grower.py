@@ -64,6 +64,7 @@ class Grower:
         self.root_gains: dict[str, float] = {}
 
     def grow(self, counter: Counter, report: LevelReport | None = None) -> Grown:
+        whole = counter
         root = self._root_finder(counter) if len(self.columns) else None
         while root and len(nodes := self._open_nodes()):
             level, depth = self.levels[-1], len(self.levels) - 1
@@ -79,6 +80,7 @@ class Grower:
                 break
             self.levels.append(below)
             self._check_size(below.first + below.size)
+        whole.release()
         return self._result()
 
     def _open_nodes(self) -> np.ndarray:

@@ -9,8 +9,6 @@ from sparkid3.core.stats.entropy import TOLERANCE, impurity
 from sparkid3.core.tree.editing import cut_back, with_siblings_merged
 from sparkid3.core.tree.structure import LEAF, FlatTree, Reason
 
-PW = 1
-
 
 def subtree_worths(tree: FlatTree) -> np.ndarray:
     """By node: what its split and those below it gain beyond their charges, in bits; at least 0.
@@ -90,7 +88,7 @@ class _SubtreeSearch:
         whole, losses = self._loss(before[-1]), self._loss(sums)
         # Each branch but the first bears an equal part of the split's charge.
         paid = tree.charge[node] / max(tree.gain[node], 1e-9) * (whole - losses.sum())
-        paid *= PW / (len(children) - 1)
+        paid /= len(children) - 1
         best = np.full((len(children) + 1, budget + 1), -np.inf)
         best[0, 0], steps = whole + paid, [np.zeros((2, 0), np.int32)]
         for end, child in enumerate(children, start=1):

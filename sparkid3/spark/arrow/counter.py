@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -117,6 +117,7 @@ class ArrowCounter:
     weighted: bool
     own_frame: bool = False  # made for one tree, and released when that no longer needs it
     by_node: bool = False  # each open node's rows lie in one partition
+    tree_caches: list[DataFrame] = field(default_factory=list)  # shared with derived counters
 
     @property
     def _row_bytes(self) -> int:
@@ -233,6 +234,7 @@ class ArrowCounter:
             return
         frame = self._emit_rows(32 * tasks if regroup else 1)
         self.frame = self.job.cache(frame.repartition(tasks, "key") if regroup else frame)
+        self.tree_caches.append(self.frame)
         self.filter = RowFilter(stored_rows, place=self.filter.place)
         self.frame_rows, self.own_frame, self.by_node = self.rows, True, self.by_node or regroup
 
@@ -273,3 +275,7 @@ class ArrowCounter:
             return np.asarray(sum(tally_rows(rows, predictor, n_classes) for rows in read(batches)))
 
         return sum_arrays(self.frame, count, (tree.n_nodes, n_classes))
+
+    def release(self) -> None:
+        while self.tree_caches:
+            self.job.release(self.tree_caches.pop())

@@ -144,3 +144,6 @@ class SqlCounter:
         node, klass, weight = self._sum(rows, ["place"])
         counts[node, klass] = weight
         return counts
+
+    def release(self) -> None:
+        """Nothing is cached for a single tree."""

@@ -40,7 +40,7 @@ def coded_frame(stored: DataFrame, stats: TableStats, candidates: Sequence[str])
         rows = rows.selectExpr(*kept, *steps)
     codes = {name: _code_sql(feature, column, name) for name, (column, feature) in sources.items()}
     codes["y"] = f"{codes.pop('class')} - 1"
-    code_type = "short" if max(*stats.widths, stats.label.width) < 2**15 - 1 else "int"
+    code_type = "short" if stats.widths.max(initial=stats.label.width) < 2**15 - 1 else "int"
     typed = (f"cast({sql} as {code_type}) as {name}" for name, sql in codes.items())
     return rows.selectExpr(*typed, "w", "token")
 
