@@ -192,6 +192,8 @@ class Selection(Displayed):
     redundancy: Redundancy  # among the leading chosen columns and their nearest rivals
     notes: list[str] = field(default_factory=list)  # on how the table was counted
     nested: dict[str, list[str]] = field(default_factory=dict)  # column -> features chosen in it
+    # What each chosen column added when it first came in, in this run or an earlier one.
+    entry_gains: dict[str, float] = field(default_factory=dict)
 
     @property
     def stop_reason(self) -> str:

@@ -1,6 +1,7 @@
 """InfoGainSelector and InfoGainSelectorModel."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pyspark.ml import Estimator, Model
@@ -9,17 +10,17 @@ from pyspark.sql import DataFrame
 from sparkid3.core.errors import InputError, find_column
 from sparkid3.core.options import Budget, check_engine
 from sparkid3.core.results import Selection, Step
+from sparkid3.core.selection.bands import first_binning
 from sparkid3.core.selection.evaluators import SubsetEvaluator, TreeAccuracy
-from sparkid3.core.selection.search import Search, SearchOptions
-from sparkid3.core.selection.selector import make_evaluator, selection_of
-from sparkid3.core.selection.subset_table import SubsetScores
+from sparkid3.core.selection.search import SearchOptions
+from sparkid3.core.selection.selector import make_evaluator, select_columns
 from sparkid3.ml.params import TableParams, keyword_params
 from sparkid3.ml.persistence import Persistent
 from sparkid3.spark.columns import by_position, plan_columns
 from sparkid3.spark.conditions import named
 from sparkid3.spark.dataset import open_dataset
 from sparkid3.spark.folds import assign_row_folds, fold_name, with_fold_column
-from sparkid3.spark.frames import spark_frame
+from sparkid3.spark.frames import AnyFrame, spark_frame
 
 _HOLDOUT_FOLDS = 3
 
@@ -86,6 +87,10 @@ class InfoGainSelector(Estimator["InfoGainSelectorModel"], TableParams, Persiste
         return options, make_evaluator(self.value("evaluator"), options, textbook, fold_name())
 
     def _fit(self, dataset: DataFrame) -> InfoGainSelectorModel:
+        return self.fit_after(dataset, None)
+
+    def fit_after(self, dataset: AnyFrame, previous: Selection | None) -> InfoGainSelectorModel:
+        """As `fit`, but keeping an earlier model's `selection` as far as sampling error allows."""
         (options, evaluator), dataset = self.check(), spark_frame(dataset)
         names = self.value("includeCols") or ()
         forced = tuple(dict.fromkeys(find_column(name, dataset.columns) for name in names))
@@ -99,14 +104,13 @@ class InfoGainSelector(Estimator["InfoGainSelectorModel"], TableParams, Persiste
             dataset = assign_row_folds(dataset, plan, evaluator.fold_column, _HOLDOUT_FOLDS)
             plan = with_fold_column(plan, evaluator.fold_column)
         engine = self.value("engine")
-        with open_dataset(dataset, plan, "select", engine, "mdl", self._budget()) as data:
+        textbook = self.value("textbook")
+        binning, preferred = first_binning(textbook), tuple(self.value("preferredCols") or ())
+        with open_dataset(dataset, plan, "select", engine, binning, self._budget()) as data:
             stats, job = data.stats, data.job
             if grows_trees and stats.features[-1].width <= _HOLDOUT_FOLDS:
                 raise InputError("The tree evaluator holds rows out, so it needs more of them.")
-            table = SubsetScores(stats, lambda stats: data.counter(grows_trees, stats))
-            candidates = tuple(name for name in offered if name in table.index)
-            preferred = tuple(self.value("preferredCols") or ())
-            search = Search(table, evaluator, options, candidates, forced, preferred)
+            candidates = tuple(name for name in offered if name not in stats.set_aside)
 
             def report(steps: Sequence[Step]) -> None:
                 score = f", score {steps[-1].score:.4f}" if steps else ""
@@ -115,9 +119,20 @@ class InfoGainSelector(Estimator["InfoGainSelectorModel"], TableParams, Persiste
                     len(steps) / (options.num_features or len(candidates) or 1),
                 )
 
-            search.run(report)
-            model = InfoGainSelectorModel()
-            model.selection = selection_of(search, categorical)
+            selection = select_columns(
+                stats,
+                data.counter,
+                evaluator,
+                options,
+                candidates,
+                forced,
+                preferred,
+                textbook,
+                previous,
+                report,
+            )
+        model = InfoGainSelectorModel()
+        model.selection = replace(selection, categorical=categorical)
         self._copyValues(model._resetUid(self.uid))
         return model._set(evaluator=evaluator.name)
 

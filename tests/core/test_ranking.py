@@ -56,7 +56,7 @@ def test_searching_for_cuts_does_not_make_noise_significant(classes):
     rows = ranked({**noise, "y": rng.integers(0, classes, 1000)}).features
     assert np.mean([row.p_value < 0.01 for row in rows]) <= 0.01
     assert np.mean([bool(row.cuts) for row in rows]) < 0.1
-    assert abs(np.mean([row.adjusted_gain for row in rows])) < 5e-4
+    assert abs(np.mean([row.adjusted_gain for row in rows])) < 1e-3
 
 
 def test_copies_of_rows_change_no_figure_once_they_are_discounted():

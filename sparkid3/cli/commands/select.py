@@ -24,7 +24,7 @@ def run(job: Job, settings: Settings) -> None:
     history = None if settings.history is None else History(job, settings.history)
     standing = history and _standing(history, settings)
 
-    selection = _search(job, standing[1].features if standing else [])
+    selection = _search(job, standing[1] if standing else None)
     text = selection_to_json(selection)
     changes = standing and changes_between(standing[0], standing[1].features, selection.features)
     job.counted(selection.rows_used, selection.rows_left_out)
@@ -66,9 +66,8 @@ def _standing(history: History, settings: Settings) -> tuple[str, Selection] | N
     return standing
 
 
-def _search(job: Job, incumbents: list[str]) -> Selection:
+def _search(job: Job, previous: Selection | None) -> Selection:
     frame = open_to_learn(job)
     selector = InfoGainSelector(**job.settings.params(SELECTOR))
-    selector.setParams(preferredCols=[*selector.value("preferredCols"), *incumbents])
     with job.record.timed("select"):
-        return selector.fit(frame).selection
+        return selector.fit_after(frame, previous).selection

@@ -6,9 +6,12 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from sparkid3.core.data.binning import quantile_bins
 from sparkid3.core.data.column_stats import Binning, TableStats
 from sparkid3.core.data.schema import Feature
+from sparkid3.core.data.screening import MANY_VALUES
 from sparkid3.core.data.supervised_binning import log_trials, optimal_bins
 from sparkid3.core.data.value_counts import ValueCounts
 
@@ -41,6 +44,24 @@ def banded(stats: TableStats) -> tuple[TableStats, dict[str, float]]:
         return bands
 
     return rebinned(stats, cut), trials
+
+
+def with_finer_bands(stats: TableStats, bands: TableStats) -> TableStats:
+    """The table cut at the ends of `bands` and of bins of equal weight too.
+
+    A column that tells nothing alone has one band, and needs the bins to show an interaction.
+    """
+    rows = stats.rows_used * stats.evidence
+    n_bins = 8 if rows < 4_000 else 16 if rows < 16_000 else 32
+    ends = {feature.name: feature.values for feature in bands.features}
+
+    def cut(feature: Feature, fine: ValueCounts) -> ValueCounts:
+        if len(fine.values) <= MANY_VALUES:
+            return fine
+        values = np.union1d(quantile_bins(fine, n_bins).values, ends[feature.name])
+        return replace(fine.binned(np.searchsorted(fine.values, values)), distinct=fine.distinct)
+
+    return rebinned(stats, cut)
 
 
 def coarsened(stats: TableStats) -> TableStats:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparkid3.core.options import GrowOptions
-from sparkid3.core.selection.evidence import Claim, Evidence, Support, is_crowded
+from sparkid3.core.selection.evidence import Evidence
 from sparkid3.core.selection.subset_table import Names, SubsetScores
 from sparkid3.core.stats.entropy import TOLERANCE
 from sparkid3.core.tree.holdout import accuracy_of, holdout_tally
@@ -83,7 +83,10 @@ class RawGain(SubsetEvaluator):
 
 
 class AdjustedGain(SubsetEvaluator):
-    """Joint gain less its expectation under shuffled labels. `Evidence` decides the moves."""
+    """Joint gain less its expectation under shuffled labels. A rise must be significant or large.
+
+    It scores single columns and tiny tables. `StepwiseSearch` takes over from it otherwise.
+    """
 
     name = "gain"
 
@@ -95,38 +98,23 @@ class AdjustedGain(SubsetEvaluator):
     ) -> list[Verdict]:
         *scores, base = self.scores(table, [*(move.subset for move in moves), current])
         in_pairs = any(len(move.added) > 1 for move in moves)
-        evidence = Evidence(table, len(moves) if in_pairs else n_candidates)
+        evidence, verdicts = Evidence(table, len(moves) if in_pairs else n_candidates), []
         claims = [
             [(c, tuple(n for n in move.subset if n != c)) for c in move.added or move.removed]
             for move in moves
         ]
-        flat = [claim for each in claims for claim in each]
-        support: dict[Claim, Support | None]
-        support = dict(zip(flat, evidence.by_joint_gain(flat, not in_pairs), strict=True))
-        settled = any(
-            move.added and all(map(support.get, each))
-            for move, each in zip(moves, claims, strict=True)
-        )
-        doubtful = [
-            claim
-            for move, each in zip(moves, claims, strict=True)
-            for claim in each
-            if not support[claim] and (move.removed or not settled)
-        ]
-        support.update(zip(doubtful, evidence.by_low_order(doubtful), strict=True))
-        crowded, verdicts = is_crowded(table.one(*current)), []
-        for move, score, each in zip(moves, scores, claims, strict=True):
-            found = [s for claim in each if (s := support[claim])]
-            merit, rule = score - base, None
-            if move.added and len(found) == len(each):
-                merit = min(s.bits for s in found) if found[0].low_order else merit
-                rule = found[0].rule
-            elif move.removed and not found:
-                # Among crowded groups the scores are noise: let them tie, so the weakest goes.
-                merit, rule = 0.0 if crowded else merit, "adds nothing significant to the rest"
-            elif move.removed and crowded:
-                merit = -1 / (1 + 1 / max(found[0].bits, 1e-12))
-            verdicts.append(Verdict(move, score, merit, rule))
+        rise = evidence.joint([claim for each in claims for claim in each])
+        significant, large = evidence.significant(rise), evidence.large(rise) & (not in_pairs)
+        ends = np.cumsum([len(each) for each in claims])
+        for move, score, own in zip(
+            moves, scores, np.split(np.arange(ends[-1]), ends[:-1]), strict=True
+        ):
+            rule: str | None = None
+            if move.removed and not (significant | large)[own].any():
+                rule = "adds nothing significant to the rest"
+            elif move.added and (significant | large)[own].all():
+                rule = f"{'significant' if significant[own].all() else 'large'} joint gain"
+            verdicts.append(Verdict(move, score, score - base, rule))
         return verdicts
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import combinations, islice
+from itertools import combinations, compress, islice
 from math import comb
 
 import numpy as np
@@ -12,13 +12,14 @@ import numpy as np
 from sparkid3.core.errors import InputError, require_choice
 from sparkid3.core.results import Step
 from sparkid3.core.selection.evaluators import Move, SubsetEvaluator, Verdict
+from sparkid3.core.selection.evidence import Evidence
 from sparkid3.core.selection.subset_table import Names, SubsetScores
 from sparkid3.core.stats.entropy import TOLERANCE
 
 SEARCHES = ("rank", "forward", "backward", "bidirectional")
 MAX_BACKWARD_COLUMNS = 500
 INCUMBENT_MARGIN = 0.05  # how much better a rival must be to displace a preferred column
-_RUNNERS_UP = 3
+RUNNERS_UP = 3
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ class Search:
         """Make one move, or say why the search ends."""
         search, wanted, current = self.options.search, self.options.num_features, self.current
         if len(current) == wanted:
-            return f"reached the {wanted} features asked for"
+            return self._reached()
         outside = [] if search == "backward" else [n for n in self.candidates if n not in current]
         additions = [Move((*current, name), (name,)) for name in outside]
         removals = [
@@ -135,21 +136,43 @@ class Search:
             return None
         if search == "backward":
             return "every remaining column is needed" if current else "no column is needed"
-        if not outside:
+        return self._exhausted(len(pairs), comb(len(outside), 2))
+
+    def _reached(self) -> str:
+        return f"reached the {self.options.num_features} features asked for"
+
+    def _exhausted(self, pairs_tried: int, pairs: int) -> str:
+        if len(self.current) == len(self.candidates):
             return "no candidates are left"
-        reason = f"no single {'addition' if search == 'forward' else 'addition or removal'} helps"
-        if pairs:
-            reason += f", nor any pair ({len(pairs):,} of {comb(len(outside), 2):,} tried)"
-        return reason
+        moves = "addition" if self.options.search == "forward" else "addition or removal"
+        tried = f", nor any pair ({pairs_tried:,} of {pairs:,} tried)" if pairs_tried else ""
+        return f"no single {moves} helps{tried}"
+
+    @property
+    def _pair_cap(self) -> int:
+        if self.evaluator.forward_only:
+            return 0
+        cap = self.options.max_pairs
+        return self.evaluator.max_pairs if cap is None else cap
+
+    def entry_gains(self) -> dict[str, float]:
+        """As in `Selection`. Only the default search has such figures."""
+        return {}
+
+    def gains_left(self, names: Sequence[str]) -> dict[str, np.ndarray]:
+        """For those that tell something alone, the share of it left given each chosen column."""
+        evidence = Evidence(self.table, len(self.candidates))
+        alone = evidence.joint([(name, ()) for name in names])
+        useful = list(compress(names, evidence.significant(alone) | evidence.large(alone)))
+        anchors = () if self.options.search == "rank" else self.current
+        left = evidence.given_each(anchors, useful).raw / self.table.singles(useful, "gain")
+        return dict(zip(useful, left.T, strict=True))
 
     def _pairs(self, additions: Sequence[Verdict]) -> list[Move]:
         """Up to the cap, taking in one more column at a time, the most promising first."""
-        cap = self.evaluator.max_pairs if self.options.max_pairs is None else self.options.max_pairs
         names = [verdict.move.added[0] for verdict in self._ordered(additions)]
         pairs = ((a, b) for i, b in enumerate(names) for a in names[:i])
-        tried = {
-            frozenset(pair) for pair in islice(pairs, 0 if self.evaluator.forward_only else cap)
-        }
+        tried = {frozenset(pair) for pair in islice(pairs, self._pair_cap)}
         involved = filter(set().union(*tried).__contains__, self.candidates)
         return [
             Move((*self.current, *pair), pair)
@@ -176,7 +199,7 @@ class Search:
             columns = tuple(verdict.move.removed[0] for verdict in tied)
             weakness = self.evaluator.weakness(self.table, columns, self.current)
             best = tied[int(np.argmax(np.round(weakness, 10)))]
-        others = [v for v in self._ordered(rivals or verdicts) if v is not best][:_RUNNERS_UP]
+        others = [v for v in self._ordered(rivals or verdicts) if v is not best][:RUNNERS_UP]
         move = best.move
         self.steps.append(
             Step(

@@ -1,19 +1,27 @@
-"""Choosing an evaluator by name, and accounting for every column once a search has ended."""
+"""One selection, from column statistics to a result that accounts for every column."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from sparkid3.core.counter import Counter
+from sparkid3.core.data.column_stats import TableStats
 from sparkid3.core.errors import InputError, require_choice
-from sparkid3.core.results import Selection
+from sparkid3.core.results import Selection, Step
 from sparkid3.core.selection import evaluators
+from sparkid3.core.selection.bands import banded, with_finer_bands
 from sparkid3.core.selection.evaluators import SubsetEvaluator
-from sparkid3.core.selection.evidence import Evidence
-from sparkid3.core.selection.search import Search, SearchOptions
+from sparkid3.core.selection.evidence import TINY_ROWS
+from sparkid3.core.selection.search import MAX_BACKWARD_COLUMNS, Search, SearchOptions
+from sparkid3.core.selection.stepwise import StepwiseSearch
+from sparkid3.core.selection.subset_table import Names, SubsetScores
 
 EVALUATORS = ("gain", "cfs", "consistency", "mrmr", "jmi", "cmim", "tree")
+MAX_SEARCHED = MAX_BACKWARD_COLUMNS  # of more candidates, only the best on their own are searched
 _IN_REDUNDANCY_TABLE = 12
 
 
@@ -44,57 +52,106 @@ def make_evaluator(
     return evaluator
 
 
-def selection_of(search: Search, categorical: list[str]) -> Selection:
-    table, stats, chosen = search.table, search.table.stats, search.current
-    gains = dict(
-        zip(search.candidates, table.singles(search.candidates, "gain").tolist(), strict=True)
-    )
+def select_columns(
+    stats: TableStats,
+    make_counter: Callable[[bool, TableStats], Counter],
+    evaluator: SubsetEvaluator,
+    options: SearchOptions,
+    candidates: Names,
+    forced: Names = (),
+    preferred: Names = (),
+    textbook: bool = False,
+    previous: Selection | None = None,
+    report: Callable[[Sequence[Step]], None] = lambda steps: None,
+) -> Selection:
+    """Search among `candidates`. `make_counter` is as `Dataset.counter`.
+
+    The columns of a `previous` selection are preferred too.
+    """
+    preferred += tuple(previous.features if previous else ())
+    encode = partial(make_counter, isinstance(evaluator, evaluators.TreeAccuracy))
+    bands, trials = banded(stats)
+    singles = SubsetScores(bands, encode, trials)
+    dropped = set[str]()
+    if options.search != "rank" and not textbook:
+        dropped = _screened_out(singles, candidates, {*forced, *preferred}, options.num_features)
+    searched = tuple(name for name in candidates if name not in dropped)
+    stats, kept_bands = _without(stats, dropped), _without(bands, dropped)
+    is_default = isinstance(evaluator, evaluators.AdjustedGain) and options.search != "rank"
+    if is_default and singles.one().rows >= TINY_ROWS:
+        table = SubsetScores(with_finer_bands(stats, kept_bands), partial(make_counter, True))
+        earlier = previous.entry_gains if previous else None
+        search: Search = StepwiseSearch(
+            table, evaluator, options, searched, forced, preferred, earlier
+        )
+    else:
+        table = SubsetScores(kept_bands, encode, trials) if dropped else singles
+        search = Search(table, evaluator, options, searched, forced, preferred)
+    search.run(report)
+
+    chosen = search.current
+    gains = dict(zip(candidates, singles.singles(candidates, "gain").tolist(), strict=True))
     by_gain = sorted(gains, key=lambda name: -round(gains[name], 10))
-    leading = list(dict.fromkeys([*chosen[: _IN_REDUNDANCY_TABLE - 2], *by_gain]))
-    columns = [table.index[name] for name in search.candidates]
+    rest = [name for name in by_gain if name not in chosen and name not in dropped]
+    reasons = _why_left_out(search, rest)
+    weak = f"not among the {len(searched):,} columns that gain most on their own"
+    leading = [*chosen[: _IN_REDUNDANCY_TABLE - 2], *(n for n in by_gain if n not in dropped)]
+    leading = list(dict.fromkeys(leading))[:_IN_REDUNDANCY_TABLE]
+    if options.search == "rank":  # no rows are encoded yet, and only these columns are needed
+        others = set(candidates).difference(leading)
+        table = SubsetScores(_without(bands, others), encode)
+    columns = [singles.index[name] for name in candidates]
     return Selection(
         label=stats.label.name,
-        search=search.options.search,
-        evaluator=search.evaluator.name,
+        search=options.search,
+        evaluator=evaluator.name,
         rows_used=stats.rows_used,
         rows_left_out=stats.rows_left_out,
         features=list(chosen),
         score=search.steps[-1].score,
         steps=search.steps,
-        left_out={
-            **_why_left_out(search, [n for n in by_gain if n not in chosen]),
-            **stats.set_aside,
-        },
+        left_out={**reasons, **{n: weak for n in by_gain if n in dropped}, **stats.set_aside},
         gains={name: gains[name] for name in by_gain},
         cuts={
-            stats.features[i].name: cuts
+            bands.features[i].name: cuts
             for i in columns
-            if (cuts := stats.counts[i].cuts) is not None
+            if (cuts := bands.counts[i].cuts) is not None
         },
-        categorical=categorical,
-        leaks=stats.leaks(columns),
-        redundancy=table.redundancy(leading[:_IN_REDUNDANCY_TABLE]),
+        categorical=[],
+        leaks=bands.leaks(columns),
+        redundancy=table.redundancy(leading),
         notes=list(stats.notes),
+        entry_gains=search.entry_gains(),
     )
+
+
+def _screened_out(
+    table: SubsetScores, candidates: Names, exempt: Collection[str], wanted: int | None
+) -> set[str]:
+    """The candidates that gain too little on their own to be searched, if there are many."""
+    room = max(MAX_SEARCHED, 2 * (wanted or 0))
+    order = sorted(candidates, key=lambda n: (n not in exempt, -table.one(n).adjusted_gain))
+    return set(order[room:]).difference(exempt)
+
+
+def _without(stats: TableStats, names: Collection[str]) -> TableStats:
+    kept = [i for i, feature in enumerate(stats.features) if feature.name not in names]
+    features = tuple(stats.features[i] for i in kept)
+    return replace(stats, features=features, counts=tuple(stats.counts[i] for i in kept))
 
 
 def _why_left_out(search: Search, names: list[str]) -> dict[str, str]:
-    table, chosen = search.table, search.current
-    evidence = Evidence(table, len(search.candidates))
-    alone = evidence.joint([(name, ()) for name in names])
-    real = evidence.significant(alone) | evidence.large(alone)
+    chosen, wanted = search.current, search.options.num_features
     reasons = dict.fromkeys(names, "no gain beyond chance")
-    useful = [name for name, is_real in zip(names, real, strict=True) if is_real]
-    if search.options.search == "rank" or not chosen:
-        return reasons | dict.fromkeys(useful, "scores below the columns kept")
-    wanted = search.options.num_features
-    otherwise = (
-        f"not among the best {wanted}" if wanted else "adds too little to the chosen columns"
-    )
-    # A column whose values are nearly fixed by one chosen column loses its gain given that one.
-    left = evidence.given_each(chosen, useful).raw
-    for name, given in zip(useful, left.T, strict=True):
-        rival = int(np.argmin(np.round(given, 10)))
-        redundant = given[rival] < table.one(name).gain / 2
-        reasons[name] = f"redundant with {chosen[rival]}" if redundant else otherwise
+    for name, left in search.gains_left(names).items():
+        if not len(left):
+            reasons[name] = "scores below the columns kept"
+            continue
+        rival = chosen[int(np.argmin(np.round(left, 10)))]
+        if left.min() < 0.5:
+            reasons[name] = f"redundant with {rival}"
+        elif wanted:
+            reasons[name] = f"not among the best {wanted}"
+        else:
+            reasons[name] = f"adds too little to the chosen columns, of which {rival} covers most"
     return reasons

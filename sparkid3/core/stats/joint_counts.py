@@ -104,6 +104,15 @@ def _renumbered(key: np.ndarray, span: int) -> tuple[np.ndarray, int]:
     return rank, len(distinct)
 
 
+def distinct_rows(rows: EncodedRows, widths: np.ndarray, subset: Subset) -> EncodedRows:
+    """One weighted row for each combination of the subset's values and the class."""
+    ((key, _),) = joint_keys(rows, widths, [subset], compact=True)
+    cell = key.astype(np.int64) * (int(rows.labels.max()) + 1) + rows.labels
+    _, first, position = np.unique(cell, return_index=True, return_inverse=True)
+    weights = np.bincount(position, rows.weights).astype(np.int64)
+    return EncodedRows(rows.codes[np.ix_(first, subset)], rows.labels[first], weights)
+
+
 def class_table(rows: EncodedRows, key: np.ndarray, span: int, n_classes: int) -> np.ndarray:
     """Dense (classes, groups) counts."""
     cell = np.multiply(rows.labels, span, dtype=np.int64)
