@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from sparkid3.io.tables import read_table
     from sparkid3.ml.classifier import ID3Classifier, ID3Model
     from sparkid3.ml.evaluator import ID3Evaluator
+    from sparkid3.ml.regressor import ID3RegressionModel, ID3Regressor
     from sparkid3.ml.selector import InfoGainSelector, InfoGainSelectorModel
     from sparkid3.tree import Tree
 
@@ -30,6 +31,8 @@ __all__ = [
     "ID3Classifier",
     "ID3Evaluator",
     "ID3Model",
+    "ID3RegressionModel",
+    "ID3Regressor",
     "InfoGainSelector",
     "InfoGainSelectorModel",
     "InputError",
@@ -54,6 +57,8 @@ _HOMES = {
     "ID3Classifier": "ml.classifier",
     "ID3Evaluator": "ml.evaluator",
     "ID3Model": "ml.classifier",
+    "ID3RegressionModel": "ml.regressor",
+    "ID3Regressor": "ml.regressor",
     "InfoGainSelector": "ml.selector",
     "InfoGainSelectorModel": "ml.selector",
     "InputError": "core.errors",

@@ -14,21 +14,22 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 
-from sparkid3.core.data.column_stats import Binning, TableCounts, TableStats, table_stats
+from sparkid3.core.data.column_stats import Binning, TableStats, table_stats
 from sparkid3.core.display import printable
-from sparkid3.core.errors import InputError, find_column
+from sparkid3.core.errors import InputError
 from sparkid3.core.options import Budget
 from sparkid3.core.results import Ranking, Redundancy, ValueTable, leak_lines
 from sparkid3.core.selection.bands import banded, coarsened, first_binning
-from sparkid3.core.selection.periods import add_periods, without_ids
+from sparkid3.core.selection.periods import PeriodCounts, add_periods, period_of
 from sparkid3.core.selection.ranking import GainWorking, gain_working, rank_columns, rank_order
 from sparkid3.core.selection.subset_table import SubsetScores
 from sparkid3.core.stats.entropy import entropy_bits
 from sparkid3.core.stats.subset_score import SubsetScore
-from sparkid3.spark.columns import Roles, plan_columns
+from sparkid3.spark.columns import Roles, field_named, plan_columns
 from sparkid3.spark.dataset import Dataset, open_dataset
 from sparkid3.spark.frames import AnyFrame, spark_frame
 from sparkid3.spark.tasks import local_frame
+from sparkid3.spark.weights import check_weights
 
 type Names = Sequence[str] | None
 MAX_REDUNDANCY_COLUMNS = 500
@@ -136,7 +137,7 @@ def score_subset(
         table = SubsetScores(stats, partial(data.counter, False), trials)
         score = table.one(*table.index)
     names = [features] if isinstance(features, str) else features
-    return replace(score, features=tuple(find_column(name, df.columns) for name in names))
+    return replace(score, features=tuple(field_named(df, name).name for name in names))
 
 
 def redundancy(
@@ -155,9 +156,11 @@ def redundancy(
 ) -> Redundancy:
     """The symmetric uncertainty of each pair of columns. Numbers of many values are binned."""
     options = _Options.among(locals())
-    if len(df.columns if features is None else features) > MAX_REDUNDANCY_COLUMNS:
-        raise InputError(f"Name at most {MAX_REDUNDANCY_COLUMNS} features, such as the top ranked.")
     with options.open(df, label, features, budget=Budget()) as data:
+        if len(data.stats.features) > MAX_REDUNDANCY_COLUMNS:
+            raise InputError(
+                f"Name at most {MAX_REDUNDANCY_COLUMNS} features, such as the top ranked."
+            )
         table = SubsetScores(coarsened(data.stats), partial(data.counter, False))
         return table.redundancy(list(table.index))
 
@@ -253,16 +256,20 @@ def count_period(
     label_bins: int | Sequence[float] | None = None,
     textbook: bool = False,
     engine: str = "arrow",
-) -> TableCounts:
+) -> PeriodCounts:
     """Counts to keep for `rank_periods`. They hold digests of strings, and no ids."""
     options = _Options.among(locals())
+    df = spark_frame(df)
     with options.open(df, label, features, "digest") as data:
-        return without_ids(data.counts)
+        if data.counts.unit == 1:
+            return period_of(data.counts, 1.0)
+        weighting = check_weights(df, data.plan)
+        return period_of(data.counts, weighting.unit / (weighting.factor or 1))
 
 
 def rank_periods(
-    periods: Sequence[TableCounts], by: str | None = None, textbook: bool = False
+    periods: Sequence[PeriodCounts], by: str | None = None, textbook: bool = False
 ) -> Ranking:
     """The ranking of all the periods' rows together, oldest period first."""
-    stats = table_stats(*add_periods(periods, first_binning(textbook)))
+    stats = table_stats(*add_periods(periods, textbook))
     return rank_columns(stats, rank_order(by, textbook), most_values=0)

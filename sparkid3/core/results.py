@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, astuple, dataclass, field, fields
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ from sparkid3.core.display import Displayed, Section, Table
 if TYPE_CHECKING:
     import pandas as pd
 
-_SHOWN_COLUMNS = 50
+_SHOWN_COLUMNS = 50  # of those that are left out for one reason
 
 
 def field_names(kind: Any) -> list[str]:
@@ -220,11 +221,11 @@ class Selection(Displayed):
             [step.action, ", ".join(step.features), step.score, step.rule, _runner_up(step)]
             for step in self.steps[:-1]
         ]
-        # Columns without a gain could not be used at all, and are named however many there are.
-        usable = [item for item in self.left_out.items() if item[0] in self.gains]
-        shown = usable[:_SHOWN_COLUMNS] + [
-            i for i in self.left_out.items() if i[0] not in self.gains
-        ]
+        times: Counter[str] = Counter()
+        shown = []
+        for name, why in self.left_out.items():  # so that no reason is crowded out by another
+            times[why] += 1
+            shown += [(name, why)] if times[why] <= _SHOWN_COLUMNS else []
         hidden = len(self.left_out) - len(shown)
         return [
             f"Selected for {self.label} ({self.search} search, {self.evaluator} evaluator): "

@@ -64,6 +64,6 @@ _TRAIN_AGAIN = "Restore it from a copy, or train again."
 MODEL = Format("sparkid3-model", 2, "model", _TRAIN_AGAIN)
 TREE = Format("sparkid3-tree", 2, "tree", _TRAIN_AGAIN)
 SELECTION = Format("sparkid3-selection", 2, "selection", "Run `select` again.")
-COUNTS = Format("sparkid3-counts", 1, "set of counts", "Count that period again.")
+COUNTS = Format("sparkid3-counts", 2, "set of counts", "Count that period again.")
 RANKING = Format("sparkid3-ranking", 2, "ranking", "Run `rank` again.")
 RUN = Format("sparkid3-run", 1, "run record", "Restore it from a copy.")

@@ -7,7 +7,7 @@ from typing import Any
 from pyspark.ml import Estimator, Model
 from pyspark.sql import DataFrame
 
-from sparkid3.core.errors import InputError, find_column
+from sparkid3.core.errors import InputError
 from sparkid3.core.options import Budget, check_engine
 from sparkid3.core.results import Selection, Step
 from sparkid3.core.selection.bands import first_binning
@@ -16,11 +16,12 @@ from sparkid3.core.selection.search import SearchOptions
 from sparkid3.core.selection.selector import make_evaluator, select_columns
 from sparkid3.ml.params import TableParams, keyword_params
 from sparkid3.ml.persistence import Persistent
-from sparkid3.spark.columns import by_position, plan_columns
-from sparkid3.spark.conditions import named
+from sparkid3.spark.assembling import assembled
+from sparkid3.spark.columns import plan_columns
 from sparkid3.spark.dataset import open_dataset
 from sparkid3.spark.folds import assign_row_folds, fold_name, with_fold_column
 from sparkid3.spark.frames import AnyFrame, spark_frame
+from sparkid3.spark.nested import Path, column_at, member_named
 
 _HOLDOUT_FOLDS = 3
 
@@ -48,8 +49,11 @@ class InfoGainSelector(Estimator["InfoGainSelectorModel"], TableParams, Persiste
         numFeatures: Select exactly this many, in place of the stopping rule.
         threshold: The least score that the rank search keeps.
         includeCols: Columns that are always selected.
-        preferredCols: Columns that win against near equals.
+        preferredCols: Columns that keep their place unless the data is against them by more than
+            its sampling error.
         maxPairs: The most pairs tried when no single addition helps.
+        outputCol: If set, `transform` adds the chosen numbers and booleans as an ML vector, with
+            their names in its metadata. A missing value is NaN.
     """
 
     @keyword_params
@@ -74,6 +78,7 @@ class InfoGainSelector(Estimator["InfoGainSelectorModel"], TableParams, Persiste
         includeCols: Sequence[str] = (),
         preferredCols: Sequence[str] = (),
         maxPairs: int | None = None,
+        outputCol: str | None = None,
     ) -> None:
         super().__init__()
 
@@ -92,14 +97,14 @@ class InfoGainSelector(Estimator["InfoGainSelectorModel"], TableParams, Persiste
     def fit_after(self, dataset: AnyFrame, previous: Selection | None) -> InfoGainSelectorModel:
         """As `fit`, but keeping an earlier model's `selection` as far as sampling error allows."""
         (options, evaluator), dataset = self.check(), spark_frame(dataset)
-        names = self.value("includeCols") or ()
-        forced = tuple(dict.fromkeys(find_column(name, dataset.columns) for name in names))
-        plan = plan_columns(dataset, self._roles(insist=forced))
-        offered = [spec.name for spec in plan.candidates]
-        if clash := set(forced) - set(offered):
-            raise InputError(f"{clash.pop()!r} is both forced in and excluded. Choose one.")
-        named = self.value("categoricalCols") or ()
-        categorical = [find_column(name, dataset.columns) for name in named]
+        included = tuple(self.value("includeCols") or ())
+        plan = plan_columns(dataset, self._roles(insist=included))
+        paths = {spec.name: spec.path or (spec.name,) for spec in plan.candidates}
+        forced = _candidates_in(dataset, included, paths)
+        categorical = list(
+            _candidates_in(dataset, self.value("categoricalCols") or (), paths, False)
+        )
+        _check_output(dataset, self.value("outputCol"))
         if grows_trees := isinstance(evaluator, TreeAccuracy):
             dataset = assign_row_folds(dataset, plan, evaluator.fold_column, _HOLDOUT_FOLDS)
             plan = with_fold_column(plan, evaluator.fold_column)
@@ -110,13 +115,12 @@ class InfoGainSelector(Estimator["InfoGainSelectorModel"], TableParams, Persiste
             stats, job = data.stats, data.job
             if grows_trees and stats.features[-1].width <= _HOLDOUT_FOLDS:
                 raise InputError("The tree evaluator holds rows out, so it needs more of them.")
-            candidates = tuple(name for name in offered if name not in stats.set_aside)
 
             def report(steps: Sequence[Step]) -> None:
                 score = f", score {steps[-1].score:.4f}" if steps else ""
                 job.report(
                     f"step {len(steps) + 1}{score}",
-                    len(steps) / (options.num_features or len(candidates) or 1),
+                    len(steps) / (options.num_features or len(paths) or 1),
                 )
 
             selection = select_columns(
@@ -124,7 +128,7 @@ class InfoGainSelector(Estimator["InfoGainSelectorModel"], TableParams, Persiste
                 data.counter,
                 evaluator,
                 options,
-                candidates,
+                tuple(paths),
                 forced,
                 preferred,
                 textbook,
@@ -132,9 +136,51 @@ class InfoGainSelector(Estimator["InfoGainSelectorModel"], TableParams, Persiste
                 report,
             )
         model = InfoGainSelectorModel()
-        model.selection = replace(selection, categorical=categorical)
+        model.selection = replace(
+            selection, categorical=categorical, nested=self._nested(dataset, selection, paths)
+        )
         self._copyValues(model._resetUid(self.uid))
         return model._set(evaluator=evaluator.name)
+
+    def _nested(
+        self, dataset: DataFrame, selection: Selection, paths: dict[str, Path]
+    ) -> dict[str, list[str]]:
+        """Each column that holds candidates, and those of them that were chosen.
+
+        One that holds none of the chosen, but something that was no candidate, is not listed.
+        """
+        named = [*(self.value("featureCols") or ()), *(self.value("excludeCols") or ())]
+        inner = [path for name in named if len(path := member_named(dataset, name).path) > 1]
+        parents = {str(path[0]) for path in paths.values() if len(path) > 1}
+        nested = {
+            parent: [name for name in selection.features if paths[name][0] == parent]
+            for parent in sorted(parents)
+        }
+        partly = {path[0] for path in inner}
+        return {parent: names for parent, names in nested.items() if names or parent not in partly}
+
+
+def _candidates_in(
+    dataset: DataFrame, names: Sequence[str], paths: dict[str, Path], required: bool = True
+) -> tuple[str, ...]:
+    """The candidates that these names mean. A struct, an array or a vector means all it holds."""
+    found = []
+    for name in names:
+        member = member_named(dataset, name)
+        own = [
+            candidate
+            for candidate, path in paths.items()
+            if path[: len(member.path)] == member.path or candidate == member.field.name
+        ]
+        if required and not own:
+            raise InputError(f"{name!r} is both forced in and excluded. Choose one.")
+        found += own
+    return tuple(dict.fromkeys(found))
+
+
+def _check_output(dataset: DataFrame, name: str | None) -> None:
+    if name and name.lower() in map(str.lower, dataset.columns):
+        raise InputError(f"There is already a column {name!r}. Choose another outputCol.")
 
 
 class InfoGainSelectorModel(Model, Persistent, params_of=InfoGainSelector):
@@ -153,16 +199,18 @@ class InfoGainSelectorModel(Model, Persistent, params_of=InfoGainSelector):
         return list(self.selection.steps)
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        dataset = spark_frame(dataset)
-        names = dataset.columns
-        for name in self.selection.features:
-            find_column(name, names, "selected column")
-        kept = [i for i, name in enumerate(names) if name not in self.selection.left_out]
-        if len({name.lower() for name in names}) == len(names):
-            return dataset.select(*(named(names[i]) for i in kept))
-        # Spark cannot tell apart names that differ only in case, so these go by position.
-        narrowed = by_position(dataset).select(*(f"c{i}" for i in kept))
-        return narrowed.toDF(*(names[i] for i in kept))
+        dataset, selection, output = spark_frame(dataset), self.selection, self.value("outputCol")
+        _check_output(dataset, output)
+        chosen = [member_named(dataset, name, "selected column") for name in selection.features]
+        dropped = {*selection.left_out, *selection.nested}.difference(m.path[0] for m in chosen)
+        names = [name for name in dataset.columns if name not in dropped]
+        columns = [column_at(dataset, (name,)) for name in names]
+        if len({name.lower() for name in dataset.columns}) < len(dataset.columns):
+            # Names that differ only in case are reached by position, and so must be given back.
+            columns = [column.alias(name) for column, name in zip(columns, names, strict=True)]
+        if output:
+            columns.append(assembled(dataset, chosen, output))
+        return dataset.select(*columns)
 
     def _content(self) -> dict[str, Any]:
         return {"selection": self.selection.to_dict()}

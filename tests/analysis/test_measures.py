@@ -1,9 +1,10 @@
-"""Entropy, rankings, stored counts and cross-validation on Spark."""
+"""Entropy, rankings, value tables and stored counts on Spark."""
 
 import math
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from chispa import assert_approx_df_equality
 from support.frames import frame_of
@@ -69,3 +70,68 @@ def test_counts_of_format_1_still_load():
     content = (Path(__file__).parent / "fixtures" / "counts-1.npz").read_bytes()
     best = id3.rank_periods([counts_from_bytes(content, "")]).features[0]
     assert (best.feature, round(best.gain, 3)) == ("Outlook", 0.247)
+
+
+def test_counts_of_format_2_still_load():
+    content = (Path(__file__).parent / "fixtures" / "counts-2.npz").read_bytes()
+    ranked = id3.rank_periods([counts_from_bytes(content, "")])
+    assert ranked.features[0].cuts == [2.5] and list(ranked.set_aside) == ["id"]
+    assert "binned into 2 classes" in ranked.notes[0]
+
+
+def test_weighted_periods_rank_as_their_rows_do(spark):
+    frame = spark.range(3000, numPartitions=2).selectExpr(
+        "id < 1000 as early",
+        "string(id % 4) as x",
+        "id % 4 + if(id < 1000, id % 3, id % 7) > 3 as y",
+        "(1 + id % 5) * if(id < 1000, 2.5d, 1d) as w",
+    )
+    stored = [
+        counts_to_bytes(id3.count_period(frame.where(part), "y", ["x"], weight_col="w"))
+        for part in ("early", "not early")
+    ]
+    (added,) = id3.rank_periods([counts_from_bytes(each, "") for each in stored]).features
+    (direct,) = id3.ranking(frame, "y", ["x"], weight_col="w").features
+    assert (added.gain, added.adjusted_gain) == pytest.approx(
+        (direct.gain, direct.adjusted_gain), rel=1e-3
+    )
+
+
+def test_a_price_is_binned_and_its_strongest_column_comes_first(spark):
+    rng = np.random.default_rng(0)
+    area = rng.integers(500, 3000, 1500)
+    price = np.rint(area / 10 + rng.normal(0, 25, 1500)).astype(int)
+    houses = pd.DataFrame({"door": rng.integers(0, 60, 1500).astype(str), "area": area, "y": price})
+    ranked = id3.ranking(spark.createDataFrame(houses), "y")
+    assert ranked.features[0].feature == "area" and ranked.features[0].adjusted_gain > 0.8
+    assert "was binned" in str(ranked) and ranked.values.positive.startswith("> ")
+
+
+def test_a_number_and_a_name_for_the_same_thing_are_wholly_redundant(spark):
+    frame = spark.range(2000, numPartitions=2).selectExpr(
+        "id % 16 as years",
+        "concat('level ', id % 16) as level",
+        "sin(id) as wave",
+        "id % 16 > 11 as y",
+    )
+    pairs = id3.redundancy(frame, "y")
+    matrix = pairs.to_pandas()
+    assert matrix.years.level == pytest.approx(1) and matrix.years.wave < 0.05
+    assert pairs.binned == ["wave"] and "in bins" in str(pairs)
+
+
+def test_the_value_table_gives_rates_and_the_rankings_information_value(weather):
+    table = id3.value_table(weather, "Play?", ["Windy"]).to_pandas()
+    assert table.rate.tolist() == [0.75, 0.5] and table.rows.tolist() == [8, 6]
+    ranked = id3.rank_features(weather, "Play?", ["Windy"], by="information_value")
+    assert ranked.first().information_value == pytest.approx(table.iv.sum())
+    assert table.iv.sum() == pytest.approx((6 / 9 - 2 / 5) * math.log(3))
+
+
+def test_nested_columns_are_ranked_and_scored(spark):
+    frame = spark.range(400, numPartitions=2).selectExpr(
+        "named_struct('a', id % 2) as s", "array(id % 3, id div 2 % 2) as v", "id % 4 = 3 as y"
+    )
+    assert [row.feature for row in id3.ranking(frame, "y").features] == ["s.a", "v[1]", "v[0]"]
+    score = id3.score_subset(frame, ["s.a", "v[1]"], "y")
+    assert score.features == ("s.a", "v[1]") and score.to_pandas().consistency[0] == 1

@@ -62,8 +62,14 @@ def test_values_can_be_written_as_a_table(cli, spark, weather_csv, tmp_path):
 
 
 def test_stored_counts_hold_no_ids(cli, table, tmp_path):
-    data = table("d.csv", "row,key,c,y", [(i, f"k{i}", i % 3, i % 2) for i in range(200)])
+    data = table(
+        "d.csv", "row,key,twice,c,y", [(i, f"k{i}", i // 2, i % 3, i % 2) for i in range(300)]
+    )
     asked = ["--counts", tmp_path / "counts", "--date", "2026-03-01", "--json"]
-    assert list(cli("rank", data, "--label", "y", *asked).json["set_aside"]) == ["row", "key"]
+    assert list(cli("rank", data, "--label", "y", *asked).json["set_aside"]) == [
+        "row",
+        "key",
+        "twice",
+    ]
     with np.load(tmp_path / "counts" / "2026-03-01.npz") as stored:
         assert max(len(stored[name]) for name in stored if name != "header") <= 6

@@ -70,7 +70,7 @@ def test_a_selection_passes_on_its_categorical_columns(cli, table, tmp_path):
     chosen, report = tmp_path / "chosen.json", tmp_path / "r.html"
     results = ["--output", chosen, "--report", report]
     cli("select", data, "--label", "y", "--categorical-cols", "zip", *results)
-    assert "zip = " in cli("train", data, "--label", "y", "--features-from", chosen).out
+    assert "zip in {0, 2, 4}" in cli("train", data, "--label", "y", "--features-from", chosen).out
     assert cli("show", chosen, "--format", "html").out == report.read_text() + "\n"
 
 

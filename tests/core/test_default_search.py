@@ -73,9 +73,7 @@ def test_few_tables_of_pure_noise_get_any_column(search, copies):
     def any_selected(seed):
         rng, rows = np.random.default_rng(seed), [200, 1000][seed % 2]
         table = pa.table({**noise(rng, rows, 8), "y": rng.integers(0, 2 + seed % 3, rows)})
-        return bool(
-            select(pa.concat_tables([table] * copies), search, evidence=1 / copies).features
-        )
+        return bool(select(pa.concat_tables([table] * copies), search).features)
 
     assert sum(map(any_selected, range(100))) <= 5
 

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -16,9 +15,9 @@ from sparkid3.core.selection.ranking import rank_columns
 from sparkid3.core.stats.entropy import impurity
 
 
-def ranked(columns, by="adjusted_gain", evidence=1.0, **options):
+def ranked(columns, by="adjusted_gain", **options):
     stats, _ = stats_of_arrays(pa.table(columns), "y")
-    return rank_columns(replace(stats, evidence=evidence), by, **options)
+    return rank_columns(stats, by, **options)
 
 
 def test_three_peaks_in_the_day_are_found():
@@ -59,13 +58,13 @@ def test_searching_for_cuts_does_not_make_noise_significant(classes):
     assert abs(np.mean([row.adjusted_gain for row in rows])) < 1e-3
 
 
-def test_copies_of_rows_change_no_figure_once_they_are_discounted():
+def test_copies_of_rows_change_no_figure_of_significance():
     rng = np.random.default_rng(2)
     x, c = rng.integers(0, 40, 900), rng.integers(0, 9, 900)
     y = rng.random(900) < 0.3 + 0.2 * (x > 20)
     once = ranked({"x": x, "c": words(c), "y": y})
     thrice = {"x": np.tile(x, 3), "c": words(np.tile(c, 3)), "y": np.tile(y, 3)}
-    for one, three in zip(once.features, ranked(thrice, evidence=1 / 3).features, strict=True):
+    for one, three in zip(once.features, ranked(thrice).features, strict=True):
         assert three.cuts == one.cuts
         assert (three.adjusted_gain, three.p_value) == pytest.approx(
             (one.adjusted_gain, one.p_value)
@@ -120,3 +119,16 @@ def test_information_value_needs_two_classes():
     assert ranked(table).features[0].information_value is None
     with pytest.raises(InputError, match=r"two classes, but 'y' has 3"):
         ranked(table, "information_value")
+
+
+def test_an_id_that_repeats_is_set_aside_and_its_values_are_not_kept():
+    customer = np.arange(6000) % 500
+    ranking = ranked({"customer": words(customer), "plan": words(customer % 3), "y": customer % 2})
+    assert ranking.set_aside["customer"].startswith("id-like")
+    assert list(ranking.values.by_feature()) == ["plan"]
+
+
+def test_a_rare_tail_is_cut_off():
+    amount = np.random.default_rng(4).lognormal(size=200_000)
+    ranking = ranked({"amount": amount, "y": amount > np.quantile(amount, 0.999)})
+    assert ranking.features[0].gain > 0.85 * ranking.class_entropy

@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from chispa import assert_df_equality
+from pyspark.ml.classification import DecisionTreeClassifier
+from pyspark.ml.linalg import Vectors
 from support.frames import frame_of
 from support.trees import random_mixed, words
 
@@ -41,7 +43,9 @@ def test_both_engines_and_any_budget_give_the_same_selection(spark, tmp_path, se
     wide = table.append_column("wide", words(np.random.default_rng(0).integers(0, 30, 1500)))
     frame = frame_of(spark, wide, tmp_path)
     first, *others = (
-        InfoGainSelector(labelCol="y", search=search, textbook=textbook, numFeatures=5, **params)
+        InfoGainSelector(
+            labelCol="y", search=search, textbook=textbook, numFeatures=3 + textbook, **params
+        )
         .fit(frame)
         .selection
         for params in ({}, {"driverBudgetMB": 0}, {"engine": "sql"})
@@ -88,3 +92,59 @@ def test_a_selection_of_format_1_still_loads_and_a_newer_one_is_refused():
         selection_from_json(text.replace('"version": 1', '"version": 99'), "s.json")
     with pytest.raises(InputError, match="damaged: it is cut short"):
         selection_from_json(text[:100], "s.json")
+
+
+def test_a_selection_of_format_2_still_loads():
+    text = (Path(__file__).parent / "fixtures" / "selection-2.json").read_text()
+    selection = selection_from_json(text, "s.json")
+    assert selection.nested == {"profile": ["profile.score"], "unused": []}
+    assert selection.entry_gains.keys() == {"profile.score", "amount"}
+
+
+@pytest.fixture(scope="module")
+def nested(spark):
+    return spark.range(1200, numPartitions=2).selectExpr(
+        "id as key",
+        "named_struct('score', id % 7, 'colour', string(id % 3)) as profile",
+        "array(id % 2, id % 11) as unused",
+        "if(id % 13 = 0, null, double(id % 5)) as amount",
+        "map('a', 1) as tags",
+        "id % 7 + id % 5 > 5 as label",
+    )
+
+
+def test_nested_columns_are_chosen_and_handed_on_as_a_named_vector(nested, tmp_path):
+    model = InfoGainSelector(excludeCols=["key"], outputCol="chosen").fit(nested)
+    assert model.selectedFeatures == ["profile.score", "amount"]
+    assert "cannot be split on" in model.selection.left_out["tags"]
+    model.save(str(tmp_path / "model"))
+    result = InfoGainSelectorModel.load(str(tmp_path / "model")).transform(nested)
+    assert result.columns == ["key", "profile", "amount", "label", "chosen"]
+    assert result.schema["chosen"].metadata["ml_attr"] == {
+        "attrs": {"numeric": [{"idx": 0, "name": "profile.score"}, {"idx": 1, "name": "amount"}]},
+        "num_attrs": 2,
+    }
+    vectors = dict(result.select(nested["key"], "chosen").where("key in (9, 13)").collect())
+    np.testing.assert_array_equal([vectors[9], vectors[13]], [[2, 4], [6, np.nan]])
+    with pytest.raises(InputError, match="already a column 'chosen'"):
+        model.transform(result)
+
+
+def test_naming_an_array_forces_all_its_elements_in(nested):
+    model = InfoGainSelector(includeCols=["unused"], search="rank", numFeatures=3).fit(nested)
+    assert model.selectedFeatures == ["unused[0]", "unused[1]", "profile.score"]
+    assert model.transform(nested).columns == ["profile", "unused", "label"]
+
+
+def test_a_sparse_vector_is_searched_and_feeds_mllib(spark):
+    rng = np.random.default_rng(1)
+    rows = []
+    for a, b in rng.integers(0, 2, (400, 2)).tolist():
+        stored = {int(rng.integers(100, 1200)): 1.0, 3: float(a), 70: float(b)}
+        rows.append((Vectors.sparse(1200, stored), float(a and b)))
+    frame = spark.createDataFrame(rows, ["features", "label"])
+    model = InfoGainSelector(outputCol="chosen").fit(frame)
+    assert sorted(model.selectedFeatures) == ["features[3]", "features[70]"]
+    assert len(model.selection.left_out) == 1198 and len(repr(model).splitlines()) < 200
+    peer = DecisionTreeClassifier(featuresCol="chosen").fit(model.transform(frame))
+    assert (peer.numFeatures, peer.numNodes) == (2, 5)

@@ -1,7 +1,5 @@
 """Selecting on Arrow tables without Spark."""
 
-from dataclasses import replace
-
 import pyarrow as pa
 
 from sparkid3.core.counter import MemoryCounter
@@ -9,6 +7,7 @@ from sparkid3.core.selection.bands import first_binning
 from sparkid3.core.selection.search import SearchOptions
 from sparkid3.core.selection.selector import make_evaluator, select_columns
 from sparkid3.spark.arrow.blocks import encode, stored_array
+from sparkid3.spark.weights import Weighting
 from support.fitting import stats_of_arrays
 
 
@@ -16,7 +15,7 @@ def counter_maker(table):
     def make_counter(row_major, stats):
         features = [*stats.features, stats.label]
         block = pa.table({f.name: stored_array(table[f.name], f.kind) for f in features})
-        rows = encode(block, stats.features, stats.label, None, row_major)
+        rows = encode(block, stats.features, stats.label, Weighting(), row_major)
         return MemoryCounter(rows, stats.widths, len(stats.totals))
 
     return make_counter
@@ -30,12 +29,10 @@ def select(
     textbook=False,
     forced=(),
     preferred=(),
-    evidence=1.0,
     previous=None,
     **more,
 ):
     stats, _ = stats_of_arrays(table, label, binning=first_binning(textbook))
-    stats = replace(stats, evidence=evidence)
     options = SearchOptions(search, **more)
     judge = make_evaluator(evaluator, options, textbook, "")
     names = tuple(feature.name for feature in stats.features)

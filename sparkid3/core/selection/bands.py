@@ -1,19 +1,38 @@
-"""A table's ordered columns, cut on the driver from their fine bins into a few bands."""
+"""A table's columns as ranking and selection see them: no ids, and numbers in a few bands."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
 
 from sparkid3.core.data.binning import quantile_bins
-from sparkid3.core.data.column_stats import Binning, TableStats
+from sparkid3.core.data.column_stats import Binning, TableStats, with_rare_values_pooled
 from sparkid3.core.data.schema import Feature
 from sparkid3.core.data.screening import MANY_VALUES
 from sparkid3.core.data.supervised_binning import log_trials, optimal_bins
 from sparkid3.core.data.value_counts import ValueCounts
+
+MANY_IDS = 100  # with more values than this, and few rows in each, a category counts as an id
+
+
+def without_repeated_ids(stats: TableStats) -> TableStats:
+    """With the categories that have only very many rare values set aside, as trees do."""
+    unusable = with_rare_values_pooled(stats).set_aside
+    ids = {
+        f.name: unusable[f.name]
+        for f in stats.features
+        if f.name in unusable and len(f.values) > MANY_IDS
+    }
+    return replace(without(stats, ids), set_aside=stats.set_aside | ids)
+
+
+def without(stats: TableStats, names: Collection[str]) -> TableStats:
+    kept = [i for i, feature in enumerate(stats.features) if feature.name not in names]
+    features = tuple(stats.features[i] for i in kept)
+    return replace(stats, features=features, counts=tuple(stats.counts[i] for i in kept))
 
 
 def first_binning(textbook: bool) -> Binning:

@@ -15,10 +15,11 @@ from functools import cached_property
 import numpy as np
 
 from sparkid3.core.arrays import Ragged
+from sparkid3.core.data.copies import RARE_ROWS
 from sparkid3.core.data.schema import MISSING
-from sparkid3.core.data.screening import MANY_VALUES
 from sparkid3.core.data.supervised_binning import optimal_ends
 from sparkid3.core.errors import changed_input
+from sparkid3.core.selection.bands import MANY_IDS
 from sparkid3.core.selection.subset_table import SubsetScores
 from sparkid3.core.stats.conditional_gain import Nesting, gain_by_leaf, gain_within
 from sparkid3.core.stats.entropy import impurity
@@ -28,7 +29,7 @@ from sparkid3.core.tree.structure import LEAF, Branches
 _MAX_CELLS = 1 << 22  # of all candidates' counts within all leaves
 _MIN_LEAVES, _MAX_LEAVES = 8, 2048
 _MAX_VALUES = 1024  # of one category; the rarer ones are pooled
-_RARE_ROWS = 20
+_MAX_RUNS = 64  # of values that are kept together when a leaf is split
 _PRIOR_ROWS = 10  # pulls a thin value toward its leaf when values are put in order
 _BRANCH_SHARE = 0.1  # of a column's information in a leaf that each further branch must add
 _SPLIT_CHARGE = 1.0
@@ -48,10 +49,10 @@ class GroupCounter:
 
     def _places(self, column: int) -> np.ndarray:
         feature = self.stats.features[column]
-        if feature.ordered or len(feature.values) <= MANY_VALUES:
+        if feature.ordered or len(feature.values) <= MANY_IDS:
             return np.arange(feature.width)
         sizes = self.stats.counts[column].weight_by_code() / self.unit
-        own = sizes >= _RARE_ROWS
+        own = sizes >= RARE_ROWS
         own[np.argsort(-sizes, kind="stable")[_MAX_VALUES:]] = False
         own[MISSING] = True
         return np.where(own, np.cumsum(own) - 1, own.sum())
@@ -282,7 +283,7 @@ def _divided(table: np.ndarray, ordered: bool) -> list[np.ndarray]:
     seen = np.flatnonzero(table.sum(axis=0))
     apart = _runs(seen[seen == MISSING], 1) if ordered else []
     order = seen[seen > MISSING] if ordered else seen[_by_class_share(table[:, seen])]
-    runs = _runs(order, 2 * MANY_VALUES)
+    runs = _runs(order, _MAX_RUNS)
     if not runs:
         return apart
     starts = np.cumsum([0, *map(len, runs)])

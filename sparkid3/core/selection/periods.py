@@ -3,34 +3,76 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from sparkid3.core.data.column_stats import BinMapper, Binning, ColumnSpec, TableCounts
+from sparkid3.core.data.column_stats import FRACTION_UNIT, BinMapper, ColumnSpec, TableCounts
 from sparkid3.core.data.schema import NUMBER_KINDS, folds_case, stored_dtype
+from sparkid3.core.data.screening import why_unusable
 from sparkid3.core.data.value_counts import ValueCounts, add_up, with_classes
 from sparkid3.core.errors import InputError
+from sparkid3.core.selection.bands import MANY_IDS, first_binning
+
+_ID_ROWS = 5  # a column of many values, none of which has this many rows, is tested as an id
+_FINEST_RATIO = 4096  # between periods' mean weights
+_MAX_TOTAL = 1 << 52
 
 
-def without_ids(period: TableCounts) -> TableCounts:
+@dataclass(frozen=True, eq=False)
+class PeriodCounts(TableCounts):
+    """One period's counts, which `rank_periods` adds to others."""
+
+    mean_weight: float = 1.0  # the weight that `unit` stands for
+
+
+def period_of(counts: TableCounts, mean_weight: float) -> PeriodCounts:
     """Without the counts of id-like columns, which would tell each id's label."""
-    columns = [
-        (spec, ValueCounts.uncounted(why) if why else counts)
-        for spec, counts in period.columns
-        for why in [counts.is_counted and BinMapper("quantile").withholds(spec, counts)]
-    ]
-    return replace(period, columns=columns)
+    columns = []
+    for spec, own in counts.columns:
+        why = _why_not_stored(spec, own) if spec.guarded and own.is_counted else None
+        columns.append((spec, ValueCounts.uncounted(why) if why else own))
+    return PeriodCounts(**{**vars(counts), "columns": columns}, mean_weight=mean_weight)
+
+
+def _why_not_stored(spec: ColumnSpec, counts: ValueCounts) -> str | None:
+    if why := why_unusable(counts, spec.kind, spec.name):
+        return why
+    if len(counts.values) > MANY_IDS and counts.rows[1:].max() < _ID_ROWS:
+        once = replace(counts, rows=np.minimum(counts.rows, 1))
+        return why_unusable(once, spec.kind, spec.name) and "id-like: each value has few rows"
+    return None
+
+
+def _common_scale(periods: Sequence[PeriodCounts]) -> tuple[list[int], int, float]:
+    """A whole multiplier for each period's weights, their unit after that, and a row's worth."""
+    if all(period.unit == 1 for period in periods):
+        return [1] * len(periods), 1, 1.0
+    rows = np.array([period.label_counts.rows.sum() for period in periods], float)
+    steps = np.array([period.mean_weight / period.unit for period in periods])
+    weights = steps * [period.label_counts.weight.sum() for period in periods]
+    squares = weights**2 / rows / [period.evidence for period in periods]
+    unit = FRACTION_UNIT * int(np.clip(_MAX_TOTAL / FRACTION_UNIT / rows.sum(), 1, _FINEST_RATIO))
+    multipliers = np.maximum(np.rint(steps * unit * rows.sum() / weights.sum()), 1)
+    evidence = weights.sum() ** 2 / rows.sum() / squares.sum()  # Kish's effective sample size
+    return multipliers.astype(int).tolist(), unit, min(float(evidence), 1.0)
 
 
 def add_periods(
-    periods: Sequence[TableCounts], binning: Binning
+    periods: Sequence[PeriodCounts], textbook: bool
 ) -> tuple[TableCounts, dict[str, str]]:
     """The counts of all the periods' rows, and the columns that not every period counted."""
     left_out = sum(period.rows_left_out for period in periods)
     periods = [period for period in periods if period.label_counts.rows.sum()] or periods[-1:]
     label = _agreed([(period.label, period.label_counts) for period in periods])
+    if len({period.notes for period in periods}) > 1:
+        raise InputError(
+            f"The periods disagree on the bins of the label {label.name!r}. Count them again with "
+            "the same label_bins (--label-bins)."
+        )
+    multipliers, unit, evidence = _common_scale(periods)
+    bin_mapper = BinMapper(first_binning(textbook), unit, textbook)
     # Each text file shows a class by its own commonest spelling.
     spellings: dict[str, Any] = {}
     own = [
@@ -47,10 +89,11 @@ def add_periods(
     def total(spec: ColumnSpec, parts: Sequence[ValueCounts]) -> ValueCounts:
         dtype = np.result_type(*(part.values.dtype for part in parts if len(part.values)), np.int64)
         parts = [
-            with_classes(replace(part, values=part.values.astype(dtype)), names, classes)
-            for part, names in zip(parts, own, strict=True)
+            replace(part, values=part.values.astype(dtype), weight=part.weight * np.int64(times))
+            for part, times in zip(parts, multipliers, strict=True)
         ]
-        return BinMapper(binning)(spec, add_up(parts, spec.ordered))
+        parts = [with_classes(part, names, classes) for part, names in zip(parts, own, strict=True)]
+        return add_up(parts, spec.ordered)
 
     by_name = [{spec.name: (spec, counts) for spec, counts in p.columns} for p in periods]
     columns, incomplete = [], {}
@@ -64,12 +107,16 @@ def add_periods(
             incomplete[name] = unusable[-1] + partly
         else:
             spec = _agreed(parts)
-            columns.append((spec, total(spec, [counts for _, counts in parts])))
+            added = total(spec, [counts for _, counts in parts])
+            columns.append((spec, bin_mapper(spec, added)))
     labels = [
         replace(period.label_counts, values=np.array(names, stored_dtype(label.kind)))
         for period, names in zip(periods, own, strict=True)
     ]
-    return TableCounts(label, total(label, labels), columns, 1, left_out), incomplete
+    notes, evidence = periods[-1].notes, 1.0 if textbook else evidence
+    by_class = total(label, labels)
+    counts = TableCounts(label, by_class, columns, unit, left_out, evidence, notes, textbook)
+    return counts, incomplete
 
 
 def _agreed(parts: Sequence[tuple[ColumnSpec, ValueCounts]]) -> ColumnSpec:

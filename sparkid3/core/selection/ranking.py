@@ -12,7 +12,7 @@ from sparkid3.core.data.value_counts import ValueCounts
 from sparkid3.core.display import Displayed, Section, Table, whole
 from sparkid3.core.errors import InputError, require_choice
 from sparkid3.core.results import RankedFeature, Ranking, ValueTable, field_names, pandas_frame
-from sparkid3.core.selection.bands import banded
+from sparkid3.core.selection.bands import banded, without_repeated_ids
 from sparkid3.core.selection.values import (
     bin_text,
     class_of_interest,
@@ -69,7 +69,7 @@ def rank_columns(
             f"Information value needs a label of two classes, but {stats.label.name!r} has "
             f"{len(stats.totals):,}. Rank by another figure, such as adjusted_gain."
         )
-    stats, trials = banded(stats)
+    stats, trials = banded(without_repeated_ids(stats))
     usable = {f.name: counts for f, counts in zip(stats.features, stats.counts, strict=True)}
     aside = {name: c for name, c in stats.set_aside_counts.items() if c.is_counted}
     figures = _figures(stats, usable | aside, trials)
@@ -107,7 +107,7 @@ def _values(stats: TableStats, order: list[str], positive_label: Any, most: int)
     }
     return ValueTable(
         label=stats.label.name,
-        positive=stats.label.text(positive + 1),
+        positive=bin_text(stats.label, positive + 1),
         base_rate=float(stats.totals[positive] / stats.totals.sum()),
         rows=[row for name in order for row in rows.get(name, ())],
     )
@@ -170,7 +170,7 @@ def gain_working(stats: TableStats) -> GainWorking:
     return GainWorking(
         feature=feature.name,
         label=stats.label.name,
-        classes=[stats.label.text(code) for code in range(1, stats.label.width)],
+        classes=[bin_text(stats.label, code) for code in range(1, stats.label.width)],
         counts=list(map(whole, stats.totals / stats.unit)),
         entropy=entropy,
         branches=branches,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,7 +12,7 @@ from sparkid3.core.data.column_stats import TableStats
 from sparkid3.core.errors import InputError, require_choice
 from sparkid3.core.results import Selection, Step
 from sparkid3.core.selection import evaluators
-from sparkid3.core.selection.bands import banded, with_finer_bands
+from sparkid3.core.selection.bands import banded, with_finer_bands, without, without_repeated_ids
 from sparkid3.core.selection.evaluators import SubsetEvaluator
 from sparkid3.core.selection.evidence import TINY_ROWS
 from sparkid3.core.selection.search import MAX_BACKWARD_COLUMNS, Search, SearchOptions
@@ -70,13 +69,16 @@ def select_columns(
     """
     preferred += tuple(previous.features if previous else ())
     encode = partial(make_counter, isinstance(evaluator, evaluators.TreeAccuracy))
+    stats = without_repeated_ids(stats)
+    candidates = tuple(name for name in candidates if name not in stats.set_aside)
+    forced = tuple(name for name in forced if name not in stats.set_aside)
     bands, trials = banded(stats)
     singles = SubsetScores(bands, encode, trials)
     dropped = set[str]()
     if options.search != "rank" and not textbook:
         dropped = _screened_out(singles, candidates, {*forced, *preferred}, options.num_features)
     searched = tuple(name for name in candidates if name not in dropped)
-    stats, kept_bands = _without(stats, dropped), _without(bands, dropped)
+    stats, kept_bands = without(stats, dropped), without(bands, dropped)
     is_default = isinstance(evaluator, evaluators.AdjustedGain) and options.search != "rank"
     if is_default and singles.one().rows >= TINY_ROWS:
         table = SubsetScores(with_finer_bands(stats, kept_bands), partial(make_counter, True))
@@ -99,7 +101,7 @@ def select_columns(
     leading = list(dict.fromkeys(leading))[:_IN_REDUNDANCY_TABLE]
     if options.search == "rank":  # no rows are encoded yet, and only these columns are needed
         others = set(candidates).difference(leading)
-        table = SubsetScores(_without(bands, others), encode)
+        table = SubsetScores(without(bands, others), encode)
     columns = [singles.index[name] for name in candidates]
     return Selection(
         label=stats.label.name,
@@ -132,12 +134,6 @@ def _screened_out(
     room = max(MAX_SEARCHED, 2 * (wanted or 0))
     order = sorted(candidates, key=lambda n: (n not in exempt, -table.one(n).adjusted_gain))
     return set(order[room:]).difference(exempt)
-
-
-def _without(stats: TableStats, names: Collection[str]) -> TableStats:
-    kept = [i for i, feature in enumerate(stats.features) if feature.name not in names]
-    features = tuple(stats.features[i] for i in kept)
-    return replace(stats, features=features, counts=tuple(stats.counts[i] for i in kept))
 
 
 def _why_left_out(search: Search, names: list[str]) -> dict[str, str]:
