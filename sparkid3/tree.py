@@ -4,20 +4,25 @@ Spark and the template engine are imported only by the methods that need them, s
 a saved tree is quick.
 """
 
+import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sparkid3.core.data.schema import NUMBER_KINDS
-from sparkid3.core.display import whole
+from sparkid3.core.display import Displayed, whole
 from sparkid3.core.errors import InputError
+from sparkid3.core.tree.leaf_values import with_threshold
 from sparkid3.core.tree.paths import class_of_interest
 from sparkid3.core.tree.predictor import node_of
+from sparkid3.core.tree.pruning import best_subtree
 from sparkid3.core.tree.structure import LEAF, FlatTree
 from sparkid3.core.tree.summary import TrainingSummary
+from sparkid3.formats.envelope import MODEL
 from sparkid3.formats.tree import tree_from_json, tree_to_json
 from sparkid3.render.dot import tree_dot
 from sparkid3.render.explanation import (
@@ -29,6 +34,7 @@ from sparkid3.render.explanation import (
 )
 from sparkid3.render.outline import nodes_in_preview, nodes_to_depth
 from sparkid3.render.rules import premises, rules_text
+from sparkid3.render.segments import DEFAULT_SEGMENTS, Segments
 from sparkid3.render.sql import path_sql, tree_sql
 from sparkid3.render.text import preview_text, tree_text
 from sparkid3.render.wording import (
@@ -162,9 +168,22 @@ class Tree:
         self.flat, self.time_zone = flat, time_zone
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> Tree:
+    def from_json(cls, text: str | bytes, time_zone: str | None = None) -> Tree:
         """Read what `to_json` wrote. That runs no code."""
-        return cls(tree_from_json(text))
+        return cls(tree_from_json(text), time_zone)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], time_zone: str | None = None) -> Tree:
+        """The tree of a model saved on this machine, or of a file of its JSON. Needs no Spark."""
+        from sparkid3.io.store import load_model
+
+        if os.path.isfile(path):
+            return cls.from_json(Path(path).read_bytes(), time_zone)
+        metadata, text = load_model(None, path)
+        with MODEL.reading(text, os.fspath(path)) as (body, _):
+            if "tree" not in body:
+                raise InputError(f"{path} holds no tree. Name the folder of a fitted tree model.")
+            return cls(saved_tree(body, metadata), time_zone)
 
     @property
     def root(self) -> Node:
@@ -196,6 +215,18 @@ class Tree:
     def classes(self) -> list[Any]:
         """The label's values, in the order of the probabilities; none for a numeric label."""
         return [] if self.flat.numeric else self.flat.classes
+
+    def pruned(self, n: int) -> Tree:
+        """The best subtree of at most `n` leaves. Branches may join, and nodes get new ids."""
+        return Tree(best_subtree(self.flat, n), self.time_zone)
+
+    def segments(self, n: int = DEFAULT_SEGMENTS, label: Any = None) -> Segments:
+        """The leaves of `pruned(n)`, highest rate first, with size, rate, interval and lift.
+
+        The rate is a numeric label's mean, or the share of the class `label`. That defaults to the
+        positive class, or without one to the rarest.
+        """
+        return Segments(self.pruned(n).flat, label)
 
     def predict(self, row: Mapping[str, Any] | pd.DataFrame) -> Any:
         """The prediction for one row, given as a dict; or a Series of them for a pandas frame."""
@@ -275,6 +306,12 @@ class Tree:
         """
         return tree_sql(self.flat, dialect, output, label)
 
+    def to_pmml(self) -> str:
+        """A PMML 4.4 `TreeModel`, which gives the prediction, the probabilities and the leaf."""
+        from sparkid3.render.pmml import tree_pmml
+
+        return tree_pmml(self.flat)
+
     def to_json(self) -> str:
         """The stored form, which `from_json` reads."""
         return tree_to_json(self.flat)
@@ -289,11 +326,24 @@ class Tree:
 
         return tree_svg(self.flat, nodes_to_depth(self.flat, max_depth))
 
-    def to_html(self, summary: TrainingSummary | None = None) -> str:
-        """A report that needs no network: the collapsible tree, importances and `summary`."""
+    def to_html(
+        self,
+        summary: TrainingSummary | None = None,
+        *,
+        label: Any = None,
+        data: str | None = None,
+        date: date | str | None = None,
+        evaluation: Displayed | None = None,
+    ) -> str:
+        """A report that needs no network: the main segments, the whole tree, and why it splits.
+
+        `summary` is the model's, and `label` is as in `segments`. `data` names the training table,
+        `date` says when it was trained, and `evaluation` is that of held-out rows.
+        """
         from sparkid3.render.tree_report import tree_report
 
-        return tree_report(self.flat, summary)
+        pruned = self.pruned(DEFAULT_SEGMENTS).flat
+        return tree_report(self.flat, pruned, summary, label, data, date, evaluation)
 
     def __repr__(self) -> str:
         return preview_text(self.flat)
@@ -305,6 +355,12 @@ class Tree:
         # The two classes stop Jupyter from typesetting text between dollar signs.
         frame = 'class="tex2jax_ignore mathjax_ignore" style="max-height:640px;overflow:auto"'
         return f"<div {frame}>{picture}</div>"
+
+
+def saved_tree(body: dict[str, Any], metadata: dict[str, Any]) -> FlatTree:
+    """A saved model's tree, with the threshold that its parameters set."""
+    flat, params = tree_from_json(body["tree"]), metadata["paramMap"]
+    return with_threshold(flat, params.get("positiveLabel"), params.get("threshold"))
 
 
 def _is_frame(value: Any) -> bool:

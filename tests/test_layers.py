@@ -8,7 +8,7 @@ PACKAGE = Path(__file__).parent.parent / "sparkid3"
 LAYERS = [
     {"cli"},
     {"analysis"},
-    {"ml"},
+    {"ml", "mlflow"},
     {"tree"},
     {"io", "pandas_frames"},
     {"spark"},

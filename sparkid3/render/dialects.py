@@ -16,6 +16,7 @@ class Dialect:
 
     name_quote = '"'
     character_function = "chr"
+    lenient_cast = "TRY_CAST"  # gives null for text such as NA
     time_types: ClassVar = {
         "date": "DATE",
         "timestamp": "TIMESTAMPTZ",
@@ -24,11 +25,10 @@ class Dialect:
 
     def column(self, feature: Feature) -> str:
         """The expression for a feature's value, which may be nested, or a time held as text."""
-        path = getattr(feature, "path", ())
-        column = (path and self.nested(path, feature)) or self.name(feature.name)
-        if getattr(feature, "from_string", False):
-            return self.parsed_time(f"NULLIF(TRIM({column}), '')", feature.kind)
-        return column
+        # A vector's element that has a name of its own came from the column of that name.
+        is_nested = feature.path and feature.name.startswith(str(feature.path[0]))
+        column = (is_nested and self.nested(feature.path, feature)) or self.name(feature.name)
+        return self.parsed_time(column, feature.kind) if feature.from_string else column
 
     def nested(self, path: Path, feature: Feature) -> str | None:
         """A struct's field or an array's element; None where the flat name must serve."""
@@ -46,7 +46,7 @@ class Dialect:
         return f"({struct}).{self.name(name)}"
 
     def parsed_time(self, text: str, kind: Kind) -> str:
-        return f"CAST({text} AS {self.time_types[kind]})"
+        return f"{self.lenient_cast}(NULLIF({text}, '') AS {self.time_types[kind]})"
 
     def name(self, name: str) -> str:
         if "\0" in name:
@@ -86,6 +86,8 @@ class Dialect:
 
 
 class PostgreSQL(Dialect):
+    lenient_cast = "CAST"
+
     def string(self, text: str) -> str:
         if "\0" in text:
             raise InputError(
@@ -162,6 +164,7 @@ class Spark(Dialect):
 class Ansi(Dialect):
     """Standard SQL, which has no NaN."""
 
+    lenient_cast = "CAST"
     time_types: ClassVar = {
         "date": "DATE",
         "timestamp": "TIMESTAMP WITH TIME ZONE",
@@ -206,7 +209,7 @@ class Snowflake(Dialect):
     def nested(self, path: Path, feature: Feature) -> str:
         # What a path finds is a VARIANT, which must be cast before it is compared.
         plain = {"string": "VARCHAR", "boolean": "BOOLEAN", "integer": "NUMBER"} | self.time_types
-        kind = "string" if getattr(feature, "from_string", False) else feature.kind
+        kind = "string" if feature.from_string else feature.kind
         return f"{super().nested(path, feature)}::{plain.get(kind, 'FLOAT')}"
 
     def element(self, array: str, index: int) -> str:
@@ -220,6 +223,7 @@ class Snowflake(Dialect):
 
 
 class BigQuery(Dialect):
+    lenient_cast = "SAFE_CAST"
     time_types: ClassVar = {"date": "DATE", "timestamp": "TIMESTAMP", "timestamp_ntz": "DATETIME"}
 
     def name(self, name: str) -> str:

@@ -21,6 +21,7 @@ from sparkid3.render.wording import (
     value_words,
 )
 
+_PRUNED_BY_ERRORS = "its split was pruned, as it was not expected to make fewer errors on new rows"
 REASONS = {
     Reason.BEST_GAIN: "it has the highest gain",
     Reason.BEST_SCORE: "it has the highest gain after the charge for chance",
@@ -36,15 +37,14 @@ REASONS = {
     Reason.MAX_DEPTH: "it is as deep as maxDepth allows",
     Reason.TOO_FEW_ROWS: "a split would leave fewer rows in a branch than minInstancesPerNode",
     Reason.MIN_GAIN: "the best gain is below minInfoGain",
-    Reason.PRUNED: "its split was pruned, as it was not expected to make fewer errors on new rows",
+    Reason.PRUNED: "its splits together did not pay their charges",
     Reason.PAYS_CHARGE: "it has the highest score, and with the splits below it more than pays its "
     "charge",
     Reason.BELOW_CHARGE: "no split here gains enough to pay its charge",
     Reason.MAX_LEAVES: "its split was cut to fit the number of leaves",
     Reason.SMALL_TABLE: "the table has under 50 rows, so the textbook's highest gain decides",
+    Reason.SAVES_NO_ERRORS: _PRUNED_BY_ERRORS,
 }
-# The same reasons, where a tree's splits paid charges or its label is a number.
-_PRUNED_BY_CHARGE = "its splits together did not pay their charges"
 _PURE_NUMBERS = "its rows' labels are too alike to split"
 SCORE_NOTE = (
     "A column's score is its gain less a charge for the search: for trying many cuts or groupings, "
@@ -117,8 +117,8 @@ def verdict(flat: FlatTree, node: int) -> str:
         outcome = f"Splits on {quoted(flat.features[flat.feature[node]].name)}"
     reason = Reason(flat.reason[node])
     why = REASONS[reason]
-    if reason == Reason.PRUNED and (flat.estimates is not None or flat.numeric):
-        why = _PRUNED_BY_CHARGE
+    if reason == Reason.PRUNED and flat.estimates is None and not flat.numeric:
+        why = _PRUNED_BY_ERRORS  # the only pruning that the first release had
     elif reason == Reason.PURE and flat.numeric:
         why = _PURE_NUMBERS
     return f"{outcome}: {why}."

@@ -72,7 +72,7 @@ def _outcomes(flat: FlatTree, dialect: Dialect, output: str, label: Any) -> list
     if (wanted := class_of_interest(flat, label)) is None:
         raise InputError(
             f"{flat.label.name!r} has no positive class, so name the class whose probability you "
-            f"want with label (--label), such as {flat.classes[0]!r}."
+            f"want with label (--positive-label), such as {flat.classes[0]!r}."
         )
     return list(map(dialect.double, flat.probabilities[:, wanted].tolist()))
 

@@ -35,6 +35,14 @@ def class_names(flat: FlatTree) -> list[str]:
     return [value_words(flat.label, code) for code in range(1, flat.label.width)]
 
 
+def probability_names(prefix: str, label: Feature) -> list[str]:
+    """A column name for each class. Spark ignores case, so classes alike in it are numbered."""
+    texts = [label.text(code) for code in range(1, label.width)]
+    if len({text.lower() for text in texts}) < len(texts):
+        texts = [f"{position}_{text}" for position, text in enumerate(texts)]
+    return [f"{prefix}_{text}" for text in texts]
+
+
 def condition_words(condition: Condition, named: bool = True, most: int | None = None) -> str:
     """Such as `age <= 30 or missing`, listing at `most` so many values.
 
@@ -110,6 +118,16 @@ def percent(share: float) -> str:
     if 0 < share < 0.001:
         return "<0.1%"
     return ">99.9%" if 0.999 < share < 1 else f"{100 * share:.1f}".removesuffix(".0") + "%"
+
+
+def rate_percent(rate: float) -> str:
+    """A rate with one decimal, or with more where it would round to none or all."""
+    decimals = 1
+    if 0 < rate < 0.01:
+        decimals = 1 - math.floor(math.log10(100 * rate))
+    elif 0.999 < rate < 1 - 1e-12:
+        decimals = -math.floor(math.log10(100 * (1 - rate)))
+    return f"{rate:.{decimals}%}"
 
 
 def confidences(flat: FlatTree) -> np.ndarray:

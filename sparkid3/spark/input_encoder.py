@@ -21,22 +21,23 @@ from sparkid3.core.data.schema import (
     Kind,
     python_value,
 )
-from sparkid3.core.errors import find_column
 from sparkid3.spark.arrow.blocks import dictionary_of, numbers_of
-from sparkid3.spark.columns import kind_of
+from sparkid3.spark.column_types import kind_of
+from sparkid3.spark.nested import member_named
 
 
 def input_specs(frame: DataFrame, features: Sequence[Feature]) -> list[ColumnSpec]:
     """Each feature's column in `frame`, and the kind to read it as."""
-    fields, specs = {field.name: field for field in frame.schema}, []
+    specs = []
     for feature in features:
-        field = fields[find_column(feature.name, frame.columns, "column")]
+        member = member_named(frame, feature.name)
+        field, path = member.field, member.path if len(member.path) > 1 else ()
         kind = kind_of(field.dataType)
         empty = isinstance(field.dataType, T.NullType) or field.metadata.get(ALL_MISSING_KEY)
         if empty or (kind in TIME_KINDS and feature.kind in TIME_KINDS):
             kind = feature.kind
         Matcher(feature).check_column(kind, field.name, field.dataType.simpleString())
-        specs.append(ColumnSpec(field.name, kind or feature.kind))
+        specs.append(ColumnSpec(field.name, kind or feature.kind, path=path))
     return specs
 
 

@@ -1,69 +1,22 @@
-import json
 import os
 import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from datetime import date
+from functools import partial
 from html.parser import HTMLParser
 from pathlib import Path
 
+import numpy as np
 import pytest
 from render import trees
+from render.results import NAME, RANKING, REDUNDANCY, SELECTION, SHOWN, SUMMARY
 
 import sparkid3
-from sparkid3.core.results import (
-    Leak,
-    RankedFeature,
-    Ranking,
-    Redundancy,
-    Selection,
-    Step,
-)
-from sparkid3.core.tree.summary import TrainingSummary
+from sparkid3.core.results import Step
+from sparkid3.core.stats.metrics import evaluate_counts
 from sparkid3.render.reports import ranking_report, selection_report
-
-NAME = '"><script>alert(1)</script>\x1b{{ 7 * 7 }}列'
-SHOWN = NAME.replace("\x1b", "\\x1b")
-LEAKS = [Leak(NAME, "it fixes the label")]
-REDUNDANCY = Redundancy([NAME, "b"], [[1.0, 0.37], [0.37, 1.0]])
-SUMMARY = TrainingSummary(
-    1400, 2, 0.94, {NAME: 0.25}, {"id": "all distinct"}, LEAKS, 20, 11, 12, 7, 3, {"grow": 1.5}
-)
-RANKING = Ranking(
-    label=NAME,
-    by="adjusted_gain",
-    rows_used=1400,
-    rows_left_out=0,
-    class_entropy=0.94,
-    features=[
-        RankedFeature(NAME, 1, 0.5, 0.4, 0.3, 0.2, 1e-9, 3, 1200),
-        RankedFeature("b", 2, 0.3, 0.1, 0.1, 0.1, 0.04, 2, 0),
-        RankedFeature("noise", 3, 0.01, -0.01, 0.0, 0.0, 0.9, 2, 0),
-        RankedFeature("id", 4),
-    ],
-    set_aside={"id": "all distinct"},
-    leaks=LEAKS,
-)
-SELECTION = Selection(
-    label=NAME,
-    search="forward",
-    evaluator="gain",
-    rows_used=1400,
-    rows_left_out=0,
-    features=[NAME, "b"],
-    score=0.8,
-    steps=[
-        Step("add", [NAME], 0.4, "significant", [(["b"], 0.125)]),
-        Step("add", ["b"], 0.8, "large"),
-        Step("stop", [], 0.8, "nothing helps"),
-    ],
-    left_out={"noise": "no better than chance"},
-    gains={"noise": 0.05, NAME: 0.5, "b": 0.1},
-    cuts={},
-    categorical=[],
-    leaks=LEAKS,
-    redundancy=REDUNDANCY,
-)
 
 
 class Page(HTMLParser):
@@ -90,8 +43,8 @@ class Page(HTMLParser):
     ("source", "scripts"),
     [
         (trees.awkward_tree(NAME).to_html(SUMMARY), 2),
-        (ranking_report(RANKING, REDUNDANCY), 0),
-        (selection_report(SELECTION), 0),
+        (ranking_report(RANKING, REDUNDANCY), 1),
+        (selection_report(SELECTION), 1),
     ],
     ids=["tree", "ranking", "selection"],
 )
@@ -104,25 +57,35 @@ def test_a_report_fetches_nothing_and_keeps_names_as_text(source, scripts):
     assert {SHOWN, "1,400", "Likely leaks"} <= set(page.texts)
 
 
-def test_the_tree_report_holds_every_branch():
-    tree = trees.awkward_tree()
-    data = json.loads(next(text for text in Page(tree.to_html()).texts if '"branch"' in text))
-    branches = [data["texts"][index] for index in data["branch"][1:]]
-    assert branches == [child.branch for child in tree.root.children]
-    assert [sum(counts) for counts in data["counts"]] == [tree.n_leaves, *[1] * tree.n_leaves]
+@pytest.mark.parametrize(
+    "report",
+    [
+        trees.banded_tree().to_html,
+        partial(ranking_report, RANKING, None),
+        partial(selection_report, SELECTION),
+    ],
+)
+def test_a_report_names_its_data_its_date_and_the_held_out_figures(report):
+    evaluation = evaluate_counts(["no", "yes"], np.array([[50.0, 10], [10, 30]]), 1, None)
+    page = Page(report(data=NAME, date=date(2026, 3, 1), evaluation=evaluation))
+    assert {SHOWN, "2026-03-01", "80% (60% without a model)"} <= set(page.texts)
+    assert "On held-out rows" not in report()
 
 
-def test_ranking_bars_are_to_scale_and_never_negative():
+def test_a_ranking_says_which_way_a_column_acts_and_what_was_not_compared():
     page = Page(ranking_report(RANKING, REDUNDANCY))
-    assert page.bar_widths() == [100, 25, 0, 0]
-    assert {"1.0e-09", "1,200", "0.37", "all distinct"} <= set(page.texts)
-    assert "Redundancy" not in Page(ranking_report(RANKING, None)).texts
+    assert page.bar_widths()[:3] == [100, 100, 25]
+    assert {"30.0% for > 3; 20.0% for <= 3", "<0.001", "0.37", "all distinct"} <= set(page.texts)
+    assert any(text.endswith("Not compared: noise, id.") for text in page.texts)
+    assert "were not compared with each other" in ranking_report(RANKING, None)
 
 
-def test_the_selection_report_charts_steps_then_gains():
-    page = Page(selection_report(SELECTION))
-    assert page.bar_widths() == [50, 100, 100, 20, 10]
-    assert {"2 of 3", "b (0.125)", "Stopped: nothing helps.", "0.37"} <= set(page.texts)
+def test_a_selection_says_how_many_columns_are_enough_and_why_others_are_out():
+    *moves, stop = SELECTION.steps
+    longer = replace(SELECTION, steps=[*moves, Step("add", ["c"], 0.81, "small"), stop])
+    texts = set(Page(selection_report(longer)).texts)
+    assert "2 columns reach 95% of the best score, and no step with fewer did." in texts
+    assert {"2 of 3", "b (0.125)", "+0.400", "Left out: no better than chance"} <= texts
 
 
 def test_empty_results_still_make_reports():

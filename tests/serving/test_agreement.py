@@ -3,15 +3,17 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sqlglot
 from render import trees
 from render.engines import in_duckdb, in_spark, in_sqlite
-from render.random_trees import expected_node, probing_rows, random_tree
+from render.random_trees import FEATURES, expected_node, probing_rows, random_tree
 from render.tables import spark_frame
+from serving.third_parties import MLFLOW_WARNINGS
 
 
 class Case:
-    def __init__(self, seed):
-        self.tree, self.table = random_tree(seed), probing_rows(seed, 500)
+    def __init__(self, seed, features=FEATURES):
+        self.tree, self.table = random_tree(seed, features), probing_rows(seed, 500, features)
         self.rows = self.table.to_pylist()
         self.nodes = [expected_node(self.tree, row) for row in self.rows]
         self.shares = self.tree.flat.probabilities[self.nodes]
@@ -24,9 +26,10 @@ def case(request):
     return Case(request.param)
 
 
-@pytest.fixture(scope="module", params=range(2))
-def spark_case(request):
-    return Case(request.param)
+@pytest.fixture(scope="module")
+def one_case():
+    """For the ways of scoring that are slow to start."""
+    return Case(100)
 
 
 def test_single_rows(case):
@@ -64,10 +67,10 @@ def test_sql(case, dialect, run):
             assert list(map(bool, found)) == [each == node for each in case.nodes]
 
 
-def test_transform_and_spark_sql(spark, spark_case):
+def test_transform_and_spark_sql(spark, one_case):
     from sparkid3.spark.predict import Predictions
 
-    case, tree = spark_case, spark_case.tree
+    case, tree = one_case, one_case.tree
     scored = Predictions(spark_frame(spark, case.table), tree.flat, with_reasons=True)
     outputs = ["leaf", "label", "p0", "p1", "p2", "reasons"]
     rows = scored.appended([(name, scored[name]) for name in outputs]).select(outputs).collect()
@@ -83,10 +86,10 @@ def test_transform_and_spark_sql(spark, spark_case):
         assert why.base + sum(why.contributions.values()) == pytest.approx(row.p2, abs=1e-15)
 
 
-def test_a_regression_tree(spark, spark_case):
+def test_a_regression_tree(spark, one_case):
     from sparkid3.spark.predict import Predictions
 
-    case, tree = spark_case, trees.as_regression(spark_case.tree)
+    case, tree = one_case, trees.as_regression(one_case.tree)
     means = tree.flat.numeric.means[case.nodes].tolist()
     scored = Predictions(spark_frame(spark, case.table), tree.flat, True, quantiles=[0.25, 1])
     outputs = ["label", "q0", "q1", "reasons", "leaf"]
@@ -99,3 +102,40 @@ def test_a_regression_tree(spark, spark_case):
     assert totals == pytest.approx(means)
     leaves = {row.leaf: row.prediction for row in tree.leaves(spark).collect()}
     assert [leaves[row.leaf] for row in rows] == means
+
+
+def test_pmml_in_an_independent_evaluator(case, pmml_scores):
+    found = pmml_scores(case.tree, case.rows[:150])
+    assert [int(each["leaf"]) for each in found] == case.nodes[:150]
+    assert [each["prediction"] for each in found] == case.labels[:150]
+    shares = [[each[f"probability_{name}"] for name in case.tree.classes] for each in found]
+    assert shares == case.shares[:150].tolist()
+
+
+def test_pmml_of_a_regression_tree(one_case, pmml_scores):
+    tree = trees.as_regression(one_case.tree)
+    found = [each["prediction"] for each in pmml_scores(tree, one_case.rows[:150])]
+    assert found == tree.flat.numeric.means[one_case.nodes[:150]].tolist()
+
+
+@pytest.mark.filterwarnings(*MLFLOW_WARNINGS)
+def test_the_mlflow_model(one_case, tmp_path):
+    import mlflow.pyfunc
+
+    from sparkid3.mlflow import save_model
+
+    case = one_case
+    save_model(case.tree, tmp_path / "model")
+    found = mlflow.pyfunc.load_model(tmp_path / "model").predict(case.table.to_pandas())
+    assert (found.leaf.tolist(), found.prediction.tolist()) == (case.nodes, case.labels)
+    assert found.filter(like="probability_").to_numpy().tolist() == case.shares.tolist()
+
+
+@pytest.mark.parametrize("dialect", ["postgres", "snowflake", "bigquery"])
+def test_sql_that_is_only_parsed_means_the_same_once_translated(dialect):
+    # BigQuery has no column with a dot in its name.
+    case = Case(0, [each for each in FEATURES if "." not in each.name])
+    parsed = sqlglot.parse_one(case.tree.to_sql(dialect, "leaf"), dialect)
+    names = {column.name for column in parsed.find_all(sqlglot.exp.Column)}
+    assert names <= set(case.table.column_names)
+    assert in_duckdb(parsed.sql("duckdb"), case.table) == case.nodes

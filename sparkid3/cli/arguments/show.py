@@ -8,8 +8,20 @@ COMMANDS = {
         "Print or export a saved model.",
         {
             "the export": [
-                Flag("format", TEXT, "text (default), rules, sql, json, dot, svg or html"),
-                Flag("dialect", TEXT, "for sql: spark (default), duckdb, postgresql or sqlite"),
+                Flag(
+                    "format",
+                    TEXT,
+                    "text (default), segments, rules, sql, pmml, json, dot, svg or html",
+                ),
+                Flag("max-leaves", WHOLE, "show the best subtree of this size (segments: 12)"),
+                Flag("positive-label", TEXT, "for segments, sql and html: the class to show"),
+                Flag(
+                    "dialect",
+                    TEXT,
+                    "for sql: spark (default), duckdb, postgresql, sqlite, ansi, snowflake "
+                    "or bigquery",
+                ),
+                Flag("sql-output", TEXT, "for sql: prediction (default), probability or leaf"),
                 Flag("max-depth", WHOLE, "for text, dot and svg: show this many levels"),
                 JSON,
                 VERBOSE,

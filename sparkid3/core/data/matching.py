@@ -16,12 +16,13 @@ from typing import Any
 import numpy as np
 
 from sparkid3.core.data.schema import MISSING, NUMBER_KINDS, TIME_KINDS, Feature, Kind
+from sparkid3.core.data.time_strings import NOT_TIMES, time_form
 from sparkid3.core.data.time_zones import (
+    kind_of_time,
     needs_zone,
     session_zone_name,
     stored_time,
     stored_times,
-    time_kind,
     zone_named,
 )
 from sparkid3.core.errors import InputError
@@ -108,14 +109,15 @@ class Matcher:
             return self._exact.get(value) or feature.folded_codes.get(value.lower(), feature.width)
         meaning = typed_meaning(value.strip()) if isinstance(value, str) else value
         if not isinstance(meaning, date if feature.kind in TIME_KINDS else int | float):
-            if feature.kind in TIME_KINDS and meaning == "":
+            # Training takes text such as NA, and a day that its month lacks, for a missing time.
+            if feature.kind in TIME_KINDS and time_form([meaning]) != NOT_TIMES:
                 return MISSING
             if feature.ordered:
                 raise self._refusal(value)
             return feature.width
         stored: Any = meaning
         if isinstance(meaning, date):
-            stored = stored_time(meaning, feature.kind, self._zone(time_kind(meaning)))
+            stored = stored_time(meaning, feature.kind, self._zone(kind_of_time(meaning)))
         if feature.ordered:
             return bisect_left(self._values, stored, hi=max(len(self._values) - 1, 0)) + 1
         if feature.kind == "float":

@@ -45,7 +45,7 @@ def needs_zone(given: Kind, wanted: Kind) -> bool:
     return (given == "timestamp") != (wanted == "timestamp")
 
 
-def time_kind(value: date) -> Kind:
+def kind_of_time(value: date) -> Kind:
     if not isinstance(value, datetime):
         return "date"
     return "timestamp_ntz" if value.tzinfo is None else "timestamp"

@@ -122,7 +122,7 @@ def locate(feature: Feature, keys: Collection[Any], role: str) -> tuple[Any, Seq
     if feature.name in keys:
         return feature.name, ()
     by_text = {str(key): key for key in keys}
-    path: Sequence[str | int] = getattr(feature, "path", ())
+    path = feature.path
     lowered = {text.lower() for text in by_text}
     is_nested = path and feature.name.lower() not in lowered and str(path[0]).lower() in lowered
     name, inner = (str(path[0]), path[1:]) if is_nested else (feature.name, ())
