@@ -267,6 +267,6 @@ def test_labels_that_a_double_cannot_tell_apart_stay_apart(spark):
 
 def test_a_label_of_many_numbers_is_refused_unless_it_is_named_as_categorical(spark):
     frame = spark.range(3000).selectExpr("id % 150 as x", "id % 150 as label")
-    with pytest.raises(InputError, match="looks continuous.*ID3Regressor"):
+    with pytest.raises(InputError, match=r"looks continuous.*ID3Regressor"):
         ID3Classifier().fit(frame)
     assert len(ID3Classifier(categoricalCols=["label"]).fit(frame).classes) == 150

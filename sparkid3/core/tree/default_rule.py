@@ -76,7 +76,9 @@ class DefaultRule:
             gain.flat[runs] = self.criterion.multiway(segments.take(runs))[0]
         gain = np.where(n_values > 1, gain * evidence, -np.inf)
         by_chance = (n_values - 1) * self._class_charge[:, None] / 2
-        quick = gain - np.where(self.ordered, cut_charge(n_values), by_chance)
+        quick = gain - np.where(
+            self.ordered, cut_charge(n_values, self._class_charge[:, None] + 1), by_chance
+        )
         first_score = np.where(self.ordered, quick, -np.inf)
         score = first_score - (halver.column_charge + self._class_charge)[:, None]
         finalists = _leading(np.where(first_score > 0, quick, -np.inf), FINALISTS)

@@ -152,7 +152,8 @@ class Grower:
             counts = level.counts[node - level.first]
             rows = counter.at(self._branches(), node, int(counts.sum()))
             columns = self.columns, stats.widths[self.columns], self.settings.ordered
-            found = Lookahead(rows, runs, *columns, stats.unit, stats.evidence).interaction()
+            lookahead = Lookahead(rows, runs, *columns, stats.unit, stats.evidence)
+            found = lookahead.interaction(finder.best_gain(position))
             if found and finder.allows(position, found):
                 finder.force(position, found)
             else:

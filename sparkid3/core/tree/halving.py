@@ -16,7 +16,9 @@ from sparkid3.core.tree.criterion import Criterion
 from sparkid3.core.tree.segments import Segments
 
 _CUT_CHARGE = 0.5  # times ln(cuts tried); under 1, because neighbouring cuts are much alike
+_CUT_CLASS_CHARGE = 0.1
 _GROUPING_CHARGE = 1.2  # times the cost of saying which side each value takes
+_DIRECTION_CHARGE = 1.0
 _PRIOR_ROWS = 10  # pull a value with few rows toward its node, when values are put in order
 _POWER_ITERATIONS = 6
 
@@ -32,8 +34,10 @@ class Branching:
     split_information: np.ndarray
 
 
-def cut_charge(n_values: np.ndarray) -> np.ndarray:
-    return _CUT_CHARGE * np.log(np.maximum(n_values - 1, 1))
+def cut_charge(n_values: np.ndarray, n_classes: np.ndarray) -> np.ndarray:
+    """With more classes the gains of the cuts scatter more widely, so the best gains more."""
+    rate = _CUT_CHARGE + _CUT_CLASS_CHARGE * np.sqrt(np.maximum(n_classes - 2, 0))
+    return rate * np.log(np.maximum(n_values - 1, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +89,10 @@ class Halver:
         order = np.argsort((run << 34) + place, kind="stable")
         runs = runs.regrouped(order, runs.lengths, runs.nodes)
         cuts = self.criterion.best_cuts(runs, ordered)
-        right, search = cuts.goes_right(runs), cut_charge(runs.lengths)
+        right, search = (
+            cuts.goes_right(runs),
+            cut_charge(runs.lengths, np.count_nonzero(runs.sums(runs.counts), axis=0)),
+        )
         if len(categories):
             search[categories] = self._grouping_charge(runs.take(categories), right[~ordered[run]])
         if cuts.missing_right.any():
@@ -117,8 +124,8 @@ class Halver:
         rows = self.criterion.rows_of(runs)
         totals, on_right = runs.sums(rows), runs.sums(rows * right)
         prior = totals / totals.sum(axis=0) / 2
-        sides = [side + prior for side in (np.maximum(totals - on_right, 0), on_right)]
-        left_shares, right_shares = (side / side.sum(axis=0) for side in sides)
+        smoothed = [side + prior for side in (np.maximum(totals - on_right, 0), on_right)]
+        left_shares, right_shares = (side / side.sum(axis=0) for side in smoothed)
         odds = np.where(totals > 0, right_shares, 1) / np.where(totals > 0, left_shares, 1)
         log_odds = np.log(odds) * self.evidence[runs.nodes]
         for_other_side = (rows * runs.spread(log_odds)).sum(axis=0) * np.where(right, -1, 1)
@@ -126,4 +133,9 @@ class Halver:
         own = np.maximum(np.where(right, share, 1 - share), 1e-12)
         cost = -runs.sums(np.log(own + (1 - own) * np.exp(np.minimum(for_other_side, 50))))
         # Two values can be halved in only one way, so that much is free.
-        return _GROUPING_CHARGE * np.maximum(cost - 2 * np.log(2), 0)
+        sides = _GROUPING_CHARGE * np.maximum(cost - 2 * np.log(2), 0)
+        # With more than two classes, the direction that orders the values was searched for too.
+        n_classes = np.count_nonzero(totals, axis=0)
+        return sides + _DIRECTION_CHARGE * np.sqrt(
+            (runs.lengths - 2) * np.maximum(n_classes - 2, 0)
+        )

@@ -15,7 +15,6 @@ from sparkid3.core.counter import Counter, Grouping
 from sparkid3.core.data.schema import MISSING
 from sparkid3.core.stats.entropy import first_best, impurity
 from sparkid3.core.stats.significance import z_score
-from sparkid3.core.tree.halving import cut_charge
 from sparkid3.core.tree.segments import Segments
 
 MAX_COLUMNS = 40
@@ -23,6 +22,7 @@ _MAX_GROUPS = 64
 _MAX_CELLS = 4_000_000
 _ROWS_PER_GROUP = 5
 _LEAST_Z = 4.5
+_LEAD = 3  # a pair must gain this many times what the best column gains alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,8 @@ class Lookahead:
     unit: int
     evidence: float
 
-    def interaction(self) -> Interaction | None:
+    def interaction(self, best_alone: float) -> Interaction | None:
+        """`best_alone` is the most that one column gains here, in nats of evidence."""
         totals = self.runs.sums(self.runs.counts)[:, 0] * self.evidence / self.unit
         varying = np.flatnonzero(self.runs.lengths > 1)
         narrowest = varying[np.argsort(self.runs.lengths[varying], kind="stable")[:MAX_COLUMNS]]
@@ -57,16 +58,21 @@ class Lookahead:
         if not (pairs := pairs[: np.count_nonzero(fits)]):
             return None
         tables = self._count([(groups[a], groups[b]) for a, b in pairs])
-        z_scores = [_interaction_z_score(table) for table in tables]
+        information, by_chance = np.array([*map(_information, tables)]).T
+        z_scores, excess = z_score(information, by_chance), information - by_chance
         best = int(np.argmax(np.round(z_scores, 6)))
-        if z_scores[best] < _LEAST_Z:
+        if z_scores[best] < _LEAST_Z or excess[best] < _LEAD * best_alone:
             return None
         own, partner = sorted(pairs[best], key=lambda i: groups[i].size)
-        branch = groups[own].group_of_code
         if self.ordered[own]:
             every_code = Grouping(int(self.columns[own]), np.arange(self.widths[own]))
-            branch = _bands(self._count([(every_code, groups[partner])])[0])
-        charge = np.log(len(pairs)) + (len(np.unique(branch)) - 1) * (np.count_nonzero(totals) - 1)
+            branch = _branches(self._count([(every_code, groups[partner])])[0], ordered=True)
+        else:
+            table = tables[best] if own == pairs[best][0] else tables[best].swapaxes(0, 1)
+            branch = _branches(table, ordered=False)[groups[own].group_of_code]
+        charge = np.log(len(pairs)) + (
+            len(np.unique(branch[self.runs.take(np.array([own])).codes])) - 1
+        ) * (np.count_nonzero(totals) - 1)
         return Interaction(own, branch, float(charge / self.evidence))
 
     def _count(self, pairs: list[tuple[Grouping, Grouping]]) -> list[np.ndarray]:
@@ -90,28 +96,38 @@ class Lookahead:
         return Grouping(int(self.columns[i]), group_of_code)
 
 
-def _interaction_z_score(table: np.ndarray) -> float:
-    """How far the pair's information stands above chance. `table` is (groups, groups, classes)."""
+def _information(table: np.ndarray) -> tuple[float, float]:
+    """What a pair gains, and what chance would give it. `table` is (groups, groups, classes)."""
     totals = table.sum(axis=(0, 1))
     information = impurity(totals) - impurity(table).sum()
     freedom = (np.count_nonzero(table.sum(axis=2)) - 1) * (np.count_nonzero(totals) - 1)
     # In thin cells, chance gives up to a fifth more than half a nat for each degree of freedom.
-    return float(z_score(information, np.array(0.6 * freedom)))
+    return float(information), float(0.6 * freedom)
 
 
-def _bands(table: np.ndarray) -> np.ndarray:
-    """Each code's band, from cuts that gain within the partner's groups. Missing stays apart."""
-    seen = 1 + np.flatnonzero(table[1:].any(axis=(1, 2)))
-    begins_band, pending = np.arange(len(table)) == 1, [seen]
+def _branches(table: np.ndarray, ordered: bool) -> np.ndarray:
+    """Each code's branch, from halvings that gain within the partner's groups.
+
+    `table` is (codes, the partner's groups, classes). Missing values of a number stay apart.
+    """
+    seen = ordered + np.flatnonzero(table[int(ordered) :].any(axis=(1, 2)))
+    branch, pending = np.zeros(len(table), np.int64), [seen]
+    branch[seen] = 1
     while pending:
         if len(codes := pending.pop()) < 2:
             continue
-        left = table[codes].cumsum(axis=0)
-        left, whole = left[:-1], left[-1]
-        gains = impurity(whole).sum() - (impurity(left) + impurity(whole - left)).sum(axis=1)
+        is_first, whole = len(codes) == len(seen), table[codes].sum(axis=0)
+        if not ordered:
+            shares = whole / np.maximum(whole.sum(axis=1, keepdims=True), 1e-300)
+            surplus = table[codes] - table[codes].sum(axis=2, keepdims=True) * shares
+            place = np.linalg.svd(surplus.reshape(len(codes), -1), full_matrices=False)[0][:, 0]
+            codes = codes[np.argsort(np.round(place, 9), kind="stable")]
+        left = table[codes].cumsum(axis=0)[:-1]
+        right = np.maximum(whole - left, 0)
+        gains = impurity(whole).sum() - (impurity(left) + impurity(right)).sum(axis=1)
         cut = int(first_best(gains, 1e-6))
-        shares = np.count_nonzero(whole) - np.count_nonzero(whole.any(axis=1))
-        if codes is seen or gains[cut] > shares + 2 * cut_charge(np.array(len(codes))):
-            begins_band[codes[cut + 1]] = True
+        new_shares = np.count_nonzero(whole) - np.count_nonzero(whole.any(axis=1))
+        if is_first or gains[cut] > new_shares + (np.log(len(codes)) if ordered else len(codes)):
+            branch[codes[cut + 1 :]] = branch.max() + 1
             pending += [codes[: cut + 1], codes[cut + 1 :]]
-    return begins_band.cumsum()
+    return branch

@@ -5,9 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from sparkid3.core.errors import InputError
-from sparkid3.core.stats.entropy import TOLERANCE, impurity
+from sparkid3.core.stats.entropy import LN2, TOLERANCE, impurity
 from sparkid3.core.tree.editing import cut_back, with_siblings_merged
 from sparkid3.core.tree.structure import LEAF, FlatTree, Reason
+
+_MOST_MARGIN = 6  # the margin is 2 nats and one for each class, up to this many
 
 
 def subtree_worths(tree: FlatTree) -> np.ndarray:
@@ -20,6 +22,16 @@ def subtree_worths(tree: FlatTree) -> np.ndarray:
     for level in reversed(tree.levels):
         worth[level] = np.maximum(worth[level] + tree.sum_of_children(worth, level), 0)
     return np.where(worth > TOLERANCE * rows, worth, 0)
+
+
+def splits_that_pay(tree: FlatTree, n_classes: int) -> np.ndarray:
+    """By node: whether its subtree is worth anything.
+
+    Some subtree of pure noise is often just lucky enough, so the whole tree must clear a margin.
+    """
+    worths = subtree_worths(tree)
+    margin = (2 + min(n_classes, _MOST_MARGIN)) / LN2 / tree.evidence * tree.charge.any()
+    return (worths > 0) & (worths[0] > margin)
 
 
 def check_max_leaves(most: int) -> None:

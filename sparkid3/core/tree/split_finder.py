@@ -96,6 +96,11 @@ class SplitFinder:
         scores, evidence = self.choice.scores, self.settings.stats.evidence / self.dispersion
         return np.where(scores.valid, scores.score, -np.inf).max(axis=1) * evidence
 
+    def best_gain(self, position: int) -> float:
+        """The most that any column gains at a node, in nats of evidence."""
+        evidence = self.settings.stats.evidence / self.dispersion[position]
+        return float(self.choice.scores.information[position].max() * evidence)
+
     def root_gains(self) -> np.ndarray:
         """By column: the gain of its best split at the batch's first node, in bits."""
         return self.choice.scores.information[0] / self._nats_per_bit[0]

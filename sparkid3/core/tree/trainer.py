@@ -24,7 +24,7 @@ from sparkid3.core.tree.leaf_values import (
     with_predictions,
 )
 from sparkid3.core.tree.probabilities import class_estimates
-from sparkid3.core.tree.pruning import best_subtree, subtree_worths
+from sparkid3.core.tree.pruning import best_subtree, splits_that_pay
 from sparkid3.core.tree.regression import with_numeric_leaves
 from sparkid3.core.tree.structure import FlatTree, Reason
 from sparkid3.core.tree.summary import TrainingSummary
@@ -66,7 +66,8 @@ class Trainer:
         """Prune the tree and give its nodes their predictions. Regression needs the counter."""
         tree, options, confidence = grown.tree, self.options, self.options.pruning_confidence
         if not options.textbook and confidence != 0:
-            tree = cut_back(tree, subtree_worths(tree) > 0, Reason.PRUNED)
+            n_classes = 2 if options.regression else len(tree.label.values)
+            tree = cut_back(tree, splits_that_pay(tree, n_classes), Reason.PRUNED)
         if confidence:
             tree = cut_back(tree, splits_that_save_errors(tree, confidence), Reason.SAVES_NO_ERRORS)
         if options.regression:
