@@ -10,7 +10,7 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, DataFrameWriterV2, SparkSession
 
 from sparkid3.core.errors import InputError
-from sparkid3.io.documents import already_exists, is_input
+from sparkid3.io.documents import already_exists, is_input, not_shared
 from sparkid3.io.read.spark_sources import SPARK_ERRORS
 
 _PART = re.compile(r"\w+|`[^`]+`", re.ASCII)
@@ -54,16 +54,26 @@ def replace_table(frame: DataFrame, name: str) -> None:
     """Spark's own overwrite drops a table before it has the new rows, so write a draft first."""
     spark = frame.sparkSession
     if not has_table(spark, name):
-        _writer(frame, name).create()
+        _create(frame, name)
     elif (provider := _provider(spark, name)) in _TRANSACTIONAL:
         _writer(frame, name).using(provider).replace()
     else:
         draft = _spare_name(name, "draft")
-        _writer(frame, draft).create()
+        _create(frame, draft)
         try:
             _swap(spark, draft, name)
         except SPARK_ERRORS:
             _copy(spark, draft, name)  # some catalogs, such as AWS Glue, cannot rename
+
+
+def _create(frame: DataFrame, name: str) -> None:
+    spark = frame.sparkSession
+    _writer(frame, name).create()
+    table = spark.table(name)
+    is_local = all(file.startswith("file:") for file in table.inputFiles())
+    if is_local and table.count() != frame.count():
+        spark.sql(f"DROP TABLE {name}")
+        raise not_shared("the catalog's warehouse")
 
 
 def _writer(frame: DataFrame, name: str) -> DataFrameWriterV2:

@@ -105,5 +105,13 @@ def not_ours(path: str, stranger: str) -> InputError:
     )
 
 
+def not_shared(place: str) -> InputError:
+    """Tasks that do not share this machine's disk succeed, and leave their files on their own."""
+    return InputError(
+        f"Spark's tasks do not share {place} with this machine, so nothing was written there. "
+        "Use a path that all machines share, such as one on HDFS or S3."
+    )
+
+
 def is_input(path: str, source: str) -> InputError:
     return InputError(f"The output {path} overlaps the input {source}. Write it somewhere else.")

@@ -20,6 +20,7 @@ from sparkid3.io.documents import (
     draft_of,
     is_input,
     not_ours,
+    not_shared,
     publish,
     write_bytes,
 )
@@ -105,7 +106,7 @@ def write_table(
         return
     files = files_at(spark, path)
     if chosen == "delta":
-        delta.write_delta(frame, files.spark_path(path))
+        delta.write_delta(frame, files.spark_path(path), exists=bool(files.names(path)))
         return
     one_file, zipped = _is_one_file(path, chosen), path.lower().endswith(".gz")
     target = files.resolve(path)
@@ -166,13 +167,9 @@ def _csv(rows: Iterable[Sequence[object]], separator: str, line_end: str = "\n")
 
 
 def _check_arrived(files: Files, draft: str, tasks: list[int], path: str) -> None:
-    """Tasks that do not share this machine's disk succeed, and leave their parts on their own."""
     found = {int(part[1]) for name in files.names(draft) if (part := re.match(r"part-(\d+)", name))}
     if not files.exists(draft) or not found >= set(tasks):
-        raise InputError(
-            f"Spark's tasks do not share {path} with this machine, so nothing was written there. "
-            "Use a path that all machines share, such as hdfs:// or s3a://, or a catalog table."
-        )
+        raise not_shared(path)
 
 
 def _replace_directory(files: Files, draft: str, target: str) -> None:

@@ -22,12 +22,12 @@ def blame_older_libraries(spark: SparkSession, error: BaseException | None) -> N
         return
     theirs: list[str] = []
     with suppress(Exception):  # then the first error says more
-        found = map_in_arrow(spark.range(0, 1, 1, 1), _versions, "version string")
+        found = map_in_arrow(spark.range(0, 1, 1, 1), _executor_versions, "version string")
         theirs = [row[0] for row in found.collect()]
     older = [
-        f"{name} {other} where the driver has {version(name)}"
-        for name, other in zip(_LIBRARIES, theirs, strict=False)
-        if _release(other) < _release(version(name))
+        f"{name} {other} where the driver has {own}"
+        for name, other, own in zip(_LIBRARIES, theirs, _driver_versions(), strict=False)
+        if _release(other) < _release(own)
     ]
     if older:
         raise InputError(
@@ -36,7 +36,11 @@ def blame_older_libraries(spark: SparkSession, error: BaseException | None) -> N
         ) from error
 
 
-def _versions(batches: Batches) -> Batches:
+def _driver_versions() -> list[str]:
+    return [version(name) for name in _LIBRARIES]
+
+
+def _executor_versions(batches: Batches) -> Batches:
     yield pa.record_batch([pa.array([version(name) for name in _LIBRARIES])], ["version"])
 
 

@@ -40,19 +40,22 @@ def as_trained(
     kept: dict[str, Any] = {
         name: shared.get(name) for name in _KEPT if getattr(options, name) is None
     }
+    options = replace(options, **kept)
+    missing = options.missing or ()
     return replace(
         options,
-        **kept,
         usual={name: shared[name] for name in _USUAL if name in shared},
         known={
-            feature.name: _known(feature, records.get(feature.name, {})) for feature in features
+            feature.name: _known(feature, records.get(feature.name, {}), missing)
+            for feature in features
         },
         text_cols=[feature.name for feature in features if feature.kind == "string"],
     )
 
 
-def _known(feature: Feature, record: dict[str, Any]) -> KnownColumn:
+def _known(feature: Feature, record: dict[str, Any], missing: Sequence[str]) -> KnownColumn:
     values = feature.values.tolist() if feature.kind == "string" else []
+    values = [value for value in values if value.strip() not in missing]
     # Text has one empty cell for both the empty string and a missing value.
     values = [value for value in values if value or not feature.missing_share]
     notation, unit = record.get("notation", ""), record.get("unit", "")

@@ -26,9 +26,9 @@ CONNECTORS = {
 def enclosing_table(spark: SparkSession, directory: str) -> tuple[str, str] | None:
     """The format and the root of the table that `directory` is, or lies within."""
     for root in _ancestors(directory):
-        for format, sign in _SIGNS.items():
-            if _matches(spark, f"{literal(root)}/{sign}"):
-                return format, root
+        if _matches(spark, f"{literal(root)}/{{{','.join(_SIGNS.values())}}}"):
+            signs = _SIGNS.items()
+            return next(name for name, s in signs if _matches(spark, f"{literal(root)}/{s}")), root
     return None
 
 

@@ -21,9 +21,8 @@ _GROUPING = " \u00a0\u202f\u2009'\u2019"
 _GAPS = ("na", "n/a", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "\\n", "-", ".")
 _SIGNS = "".join(CURRENCIES)
 # A word may follow a space. Letters that touch the digits are more often a code, as in 12A.
-_UNIT = (
-    rf"[ \x{{A0}}\x{{202F}}]?(?:[{_SIGNS}%°]|°[CF]|[kcm]?[gm]|lbs?|ml|ms|[KMGT]B)| [\pL/²³]{{1,10}}"
-)
+_SYMBOL = rf"[{_SIGNS}%°]|°[CF]|[kcm]?[gm]|lbs?|ml|ms|[KMGT]B"
+_UNIT = rf"[ \x{{A0}}\x{{202F}}]?(?:{_SYMBOL})| [A-Za-zµ°/²³]{{1,10}}"
 _QUANTITY = (
     rf"^(?P<sign>[-(]?)(?P<before>[{_SIGNS}] ?|(?:USD|EUR|GBP|CHF|JPY|INR) |)"
     rf"(?P<number>[-+]?\.?\d(?:[\d.,{_GROUPING}]*\d)?)(?P<after>{_UNIT}|)(?P<close>\)?)$"
@@ -92,6 +91,9 @@ def booleans(texts: pa.Array) -> pa.Array:
 def split_units(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Each text without its unit, and that unit. Accountants write -$5 as ($5)."""
     chosen = matches(texts, _QUANTITY).copy()
+    none = pa.nulls(len(texts), pa.string())
+    if not chosen.any():
+        return texts, none
     parts = pc.extract_regex(texts.filter(chosen), _QUANTITY)
     sign, before, number, after, close = parts.flatten()
     has_one_unit = mask(pc.xor(pc.equal(before, ""), pc.equal(after, "")))
@@ -99,7 +101,8 @@ def split_units(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
     chosen[chosen] = fits
     signed = pc.binary_join_element_wise(pc.if_else(pc.equal(sign, ""), "", "-"), number, "")
     units = pc.utf8_trim_whitespace(pc.binary_join_element_wise(before, after, ""))
-    where, none = pa.array(chosen), pa.nulls(len(texts), pa.string())
+    units = pc.replace_substring_regex(units, r"(..)s$", r"\1")  # 1 year, 2 years
+    where = pa.array(chosen)
     numerals = pc.replace_with_mask(texts, where, signed.filter(fits))
     return numerals, pc.replace_with_mask(none, where, units.filter(fits))
 

@@ -87,6 +87,8 @@ class _Attempts:
         if FAULT in findings:
             kind, message = findings[FAULT]
             raise FAULTS[kind](message)
+        is_plain = not findings[REMARKS]["rows"]["not plain"]
+        scan = replace(scan, layout=replace(scan.layout, is_plain=is_plain))
         return FirstPass(scan, whole_files, findings, notes)
 
     def _check_head(self) -> None:

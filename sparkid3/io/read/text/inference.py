@@ -44,7 +44,13 @@ class Inference:
         notations = self._fitting(name, profile)
         if not notations:
             self._check_strays(name, profile)
-        if not notations or self._gaps_are_values(name, profile):
+        # A label's classes are what `predict` writes, so they keep their unit.
+        names_classes = name == self._options.label_col and not _is_varied(profile)
+        if (
+            not notations
+            or (names_classes and units_of(profile))
+            or self._gaps_are_values(name, profile)
+        ):
             return self.category(name, profile)
         if rows["gap"]:
             self._note(name, f"has {rows['gap']} cell(s) that mean missing", profile, "gap")
@@ -103,7 +109,7 @@ class Inference:
         if not values or (rows["code"] and not (known and known.kind in NUMBER_KINDS)):
             return []
         dates = [order for order in self._orders if rows[f"not {order}"] == rows["serial"]]
-        if rows["serial"] == values:
+        if 2 * rows["serial"] > values:
             is_named = rows["recent serial"] == values and _DATE_NAME.search(name)
             dates = dates if (known.kind in TIME_KINDS if known else is_named) else []
         others = ("boolean", *(() if _odd_unit(profile) else self._decimals))

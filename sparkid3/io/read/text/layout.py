@@ -19,6 +19,7 @@ from sparkid3.io.read.text.rows import NO_HEADER_REMEDY, Layout, WrongEncoding, 
 
 _SEPARATORS = [",", ";", "\t", "|"]
 _SNIFFED_LINES = 40
+_JUDGED_COLUMNS = 50
 _BARE_IN_R = {b"NA", b"NaN", b"Inf", b"TRUE", b"FALSE", b"e"}
 _SAVE_AGAIN = "Save the table as CSV or Parquet"
 _OTHER_FORMATS = {
@@ -109,10 +110,12 @@ def _looks_like_data(header: Header) -> bool:
     """Whether most of the supposed names are like the cells below them, and none heads numbers."""
     rows = [row for row in header.below if len(row) == len(header.names)]
     numerals = [int(name) for name in header.names if name.isdecimal()]
-    if not rows or (len(numerals) > 2 and {b - a for a, b in pairwise(numerals)} == {1}):
+    steps = {b - a for a, b in pairwise(numerals)}
+    if not rows or (len(numerals) > 2 and len(steps) == 1 and min(steps) > 0):
         return False  # years, or the positions by which pandas names columns
+    columns = list(zip(header.names, zip(*rows, strict=True), strict=True))[-_JUDGED_COLUMNS:]
     alike = unlike = 0
-    for name, column in zip(header.names, zip(*rows, strict=True), strict=True):
+    for name, column in columns:
         texts = pa.array([name, *column])
         is_typed, is_gap = cells.are_typed(texts), cells.are_gaps(texts, "", "?")
         if is_gap[0]:
@@ -125,7 +128,7 @@ def _looks_like_data(header: Header) -> bool:
             alike += 1
         elif len(set(column)) <= max(1, len(column) // 2):
             unlike += 1
-    return alike > unlike and 3 * alike >= len(header.names)
+    return alike > unlike and 3 * alike >= len(columns)
 
 
 def _quotes_all_text(block: bytes, header: Header, dialect: Dialect) -> bool:

@@ -27,6 +27,11 @@ class Dialect:
     def has_quotes(self, block: bytes) -> bool:
         return self.quote is not None and self.quote.encode() in block
 
+    def is_plain(self, block: bytes) -> bool:
+        """Whether each line is a row that needs no rewriting, as in most files."""
+        pattern = r"^(?:(?:{q}[^{q}{e}\\\r\n]*{q}|{bare})[{s}\r\n])*$"
+        return not self.has_quotes(block) or _is_found(self._pattern(pattern), block)
+
     def whole_rows(self, block: bytes) -> int:
         """The length of the rows that end in `block`. The rest stops within a quoted cell."""
         if not self.has_quotes(block):

@@ -53,6 +53,7 @@ class Layout:
     has_header: bool = True
     unnamed: tuple[str, ...] = ()
     quotes_text: bool = False  # then a bare NA is missing, and is read as null
+    is_plain: bool = False  # the first pass has found every block to be so
     partitions: tuple[str, ...] = ()  # columns whose values are in `name=value` directories
 
     @property
@@ -133,7 +134,7 @@ class RowReader:
     def _split_tables(self, split: Split) -> Iterator[tuple[pa.Table, int]]:
         layout, path = self.layout, split.path
         names = None if split.starts_file else list(layout.names)
-        for rows, line, is_last in self._blocks(split):
+        for rows, line, is_plain, is_last in self._blocks(split):
             if names is None:
                 if not (header := find_header(rows, layout.dialect, layout.has_header)):
                     continue
@@ -143,9 +144,9 @@ class RowReader:
                 rows = self._without_footer(rows)
             if not rows:
                 continue
-            table = self._parsed(rows, names, path, line)
+            table = self._parsed(rows, is_plain, names, path, line)
             if self.remarks and layout.dialect.has_quotes(rows):
-                self._remark_on_line_breaks(table, rows, path, line)
+                self._remark_on_line_breaks(table, rows, is_plain, path, line)
             if self.remarks:
                 self.remarks.counts["rows read"] += len(table)
             if not self.every_row or self.remarks:
@@ -153,23 +154,21 @@ class RowReader:
             if len(table):
                 yield self._in_layout_order(table, path), len(rows)
 
-    def _blocks(self, split: Split) -> Iterator[tuple[bytes, int, bool]]:
-        """Whole rows in standard quoting, their first line's number, and if they end a file."""
+    def _blocks(self, split: Split) -> Iterator[tuple[bytes, int, bool, bool]]:
+        """Whole rows in standard quoting, with their first line's number.
+
+        The two flags say whether the block is plain, and whether it ends the file.
+        """
         dialect, path = self.layout.dialect, split.path
         blocks = decoded(split.chunks, self.layout.encoding, path)
         unfinished, line = b"", 1
         block = next(blocks, None)
         while block is not None and len(unfinished) < _LONGEST_ROW:
-            if self.remarks and b"\\" in block and b'\\"' in block:
-                self.remarks.add("backslash", path)
-            rows, unfinished = checked_rows(unfinished + block, dialect, path, line)
-            if self.remarks and dialect.escape == '"' and dialect.has_quotes(rows):
-                if dialect.has_spark_escapes(rows):
-                    self.remarks.add("either escape", path)
-                if not self.remarks.counts["doubled"] and not dialect.could_be_spark_escapes(rows):
-                    self.remarks.add("doubled", path)
-            block = next(blocks, None)
-            yield dialect.standardised(rows), line, split.ends_file and block is None
+            rows, block = unfinished + block, next(blocks, None)
+            is_plain = self.layout.is_plain or dialect.is_plain(rows)
+            if not is_plain:
+                rows, unfinished = self._checked(rows, path, line)
+            yield rows, line, is_plain, split.ends_file and block is None
             if block is not None or unfinished:
                 line += _line_ends(rows)
         if unfinished:
@@ -178,7 +177,21 @@ class RowReader:
                 f"it. {_QUOTE_REMEDY}"
             )
 
-    def _parsed(self, rows: bytes, names: list[str], path: str, line: int) -> pa.Table:
+    def _checked(self, block: bytes, path: str, line: int) -> tuple[bytes, bytes]:
+        dialect, remarks = self.layout.dialect, self.remarks
+        if remarks:
+            remarks.counts.update({"not plain": 1, "backslash": int(b'\\"' in block)})
+        rows, unfinished = checked_rows(block, dialect, path, line)
+        if remarks and dialect.escape == '"':
+            if dialect.has_spark_escapes(rows):
+                remarks.add("either escape", path)
+            if not remarks.counts["doubled"] and not dialect.could_be_spark_escapes(rows):
+                remarks.add("doubled", path)
+        return dialect.standardised(rows), unfinished
+
+    def _parsed(
+        self, rows: bytes, is_plain: bool, names: list[str], path: str, line: int
+    ) -> pa.Table:
         dialect, ragged = self.layout.dialect, list[csv.InvalidRow]()
 
         def set_aside(row: csv.InvalidRow) -> str:
@@ -186,15 +199,14 @@ class RowReader:
                 ragged.append(row)
             return "skip"
 
-        has_quotes = dialect.has_quotes(rows)
-        stride = len(rows) + 1 if has_quotes or not _rows_are_short(rows) else _CACHED_BYTES
+        stride = _CACHED_BYTES if is_plain and _rows_are_short(rows) else len(rows) + 1
         table = csv.read_csv(
             pa.BufferReader(rows),
             csv.ReadOptions(column_names=names, use_threads=False, block_size=stride),
             csv.ParseOptions(
                 delimiter=dialect.separator,
-                quote_char=has_quotes and dialect.quote,
-                newlines_in_values=has_quotes,
+                quote_char=dialect.has_quotes(rows) and dialect.quote,
+                newlines_in_values=not is_plain,
                 ignore_empty_lines=len(names) > 1,
                 invalid_row_handler=set_aside,
             ),
@@ -216,7 +228,9 @@ class RowReader:
             )
         return table.combine_chunks()
 
-    def _remark_on_line_breaks(self, table: pa.Table, rows: bytes, path: str, line: int) -> None:
+    def _remark_on_line_breaks(
+        self, table: pa.Table, rows: bytes, is_plain: bool, path: str, line: int
+    ) -> None:
         """Two stray quotes make one cell of the rows between them, and leave no other trace."""
         assert self.remarks
         if self.remarks.counts["needs quotes"]:
@@ -224,7 +238,7 @@ class RowReader:
         for column in table.columns:
             texts = column.chunk(0).dictionary
             separators = pc.count_substring(texts, self.layout.dialect.separator).to_numpy()
-            breaks = pc.count_substring_regex(texts, r"[\r\n]+").to_numpy()
+            breaks = 0 if is_plain else pc.count_substring_regex(texts, r"[\r\n]+").to_numpy()
             like_rows = (separators > 0) & (separators == breaks * (table.num_columns - 1))
             if np.any((separators + breaks > 0) & ~like_rows):
                 self.remarks.add("needs quotes", path)

@@ -94,8 +94,10 @@ class FileRange:
                 stream.readline()
             if self.end is None:
                 yield from iter(lambda: stream.read(BLOCK_BYTES), b"")
-            elif stream.tell() < self.end:
-                yield stream.read(self.end - 1 - stream.tell()) + stream.readline()
+            elif (start := stream.tell()) < self.end:
+                size = stream.seek(self.end - 1) + len(stream.readline()) - start
+                stream.seek(start)
+                yield stream.read(size)
 
 
 class LocalText:
