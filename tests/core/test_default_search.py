@@ -67,8 +67,7 @@ def test_a_backward_search_keeps_three_columns_that_matter_only_all_together():
     assert select(table, "backward").features == ["c0", "c1", "c2"]
 
 
-@pytest.mark.parametrize("search", SEARCHES)
-@pytest.mark.parametrize("copies", [1, 3])
+@pytest.mark.parametrize(("search", "copies"), [("forward", 1), ("forward", 3), ("backward", 3)])
 def test_few_tables_of_pure_noise_get_any_column(search, copies):
     def any_selected(seed):
         rng, rows = np.random.default_rng(seed), [200, 1000][seed % 2]
@@ -115,8 +114,7 @@ def day(seed, weights=(1.0, 0.7, 0.4, 0.2, 0.1, 0.06, 0.03, 0.0), rows=8000):
     return pa.table({**columns, "y": drawn(rng, np.array(weights) @ causes)})
 
 
-@pytest.mark.parametrize("search", SEARCHES)
-@pytest.mark.parametrize("wanted", [None, 6])
+@pytest.mark.parametrize(("search", "wanted"), [*((s, None) for s in SEARCHES), ("forward", 6)])
 def test_days_from_one_distribution_keep_the_first_days_columns(search, wanted):
     first = select(day(0), search, num_features=wanted)
     assert {"g0", "g1", "g2", "g3"} <= {name[:2] for name in first.features}

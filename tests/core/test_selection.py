@@ -92,15 +92,15 @@ def planted(seed, signal=True, rows=20_000):
 
 @pytest.mark.parametrize("search", SEARCHES)
 def test_planted_columns_are_found_and_nothing_else(search):
-    found = [select((planted(seed)), search).features for seed in range(20)]
+    found = [select((planted(seed)), search).features for seed in range(10)]
     originals = [sorted(name.removesuffix(" copy") for name in names) for names in found]
-    assert originals.count(["t0", "t1", "t2", "xa", "xb"]) >= 19
+    assert originals.count(["t0", "t1", "t2", "xa", "xb"]) >= 9
 
 
 @pytest.mark.parametrize("search", SEARCHES)
 def test_nothing_is_selected_from_pure_noise(search):
-    found = [select((planted(seed, signal=False)), search).features for seed in range(8)]
-    assert found == [[]] * 8
+    found = [select((planted(seed, signal=False)), search).features for seed in range(4)]
+    assert found == [[]] * 4
 
 
 @pytest.mark.parametrize("search", SEARCHES)

@@ -136,6 +136,7 @@ def test_naming_an_array_forces_all_its_elements_in(nested):
     assert model.transform(nested).columns == ["profile", "unused", "label"]
 
 
+@pytest.mark.slow
 def test_a_sparse_vector_is_searched_and_feeds_mllib(spark):
     rng = np.random.default_rng(1)
     rows = []

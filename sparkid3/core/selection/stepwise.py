@@ -26,7 +26,8 @@ from sparkid3.core.stats.entropy import LN2
 
 _LEVEL = 0.05  # bounds each step's chance of admitting noise; the real chance is far smaller
 _LEAST_SHARE = 0.002  # of the score that a column must add, or large tables would keep all
-_STANDARD_ERRORS = 2.5  # by which a challenge to the preferred columns must succeed
+_MARGIN = 3.5  # on the scale of `_z`: 2.5 standard errors of the difference between two gains
+_FALL = 5  # the same since a column came in, which is more as it was picked for a high gain
 # Levels that the groups grow, at a pass each: from nothing, after a removal and after an addition.
 _FIRST_LEVELS, _MENDING_LEVELS, _FURTHER_LEVELS = 6, 4, 2
 _FURTHER_SHARE = 0.25  # of the room for leaves, so that later columns get some too
@@ -81,6 +82,7 @@ class StepwiseSearch(Search):
         # What each chosen column added to the rest when it was last tried, and that subset.
         self._last_tried: dict[str, tuple[_Offer, Names]] = {}
         self._incumbents = [name for name in dict.fromkeys(preferred) if name in candidates]
+        self._resists_change = bool(self._incumbents)
         self._earlier_gains, self._gains = earlier_gains or {}, dict[str, float]()
         self._rows = table.one().rows
         share = 1 if options.search == "backward" else _FURTHER_SHARE
@@ -107,6 +109,8 @@ class StepwiseSearch(Search):
         offers = [] if size == wanted else self._offers()
         if best := self._best_worthwhile(offers):
             self._add(best, best.rule, offers)
+        elif offers and self._resists_change and not set(self._incumbents) <= set(self.current):
+            self._resists_change = False  # a column is lost anyway, so others may take its place
         elif search == "bidirectional" and self._remove_weakest(must=False):
             pass
         elif size == wanted:
@@ -128,7 +132,7 @@ class StepwiseSearch(Search):
         place = {name: i for i, name in enumerate(self._incumbents)}
         held = [offer for offer in offers if all(name in place for name in offer.columns)]
         rival = next((offer for offer in offers if offer not in held), None)
-        if not held or (rival and _z(rival.merit) > _z(held[0].merit) + _STANDARD_ERRORS):
+        if not held or (rival and _z(rival.merit) > _z(held[0].merit) + _MARGIN):
             return offers[0]
         return min(held, key=lambda offer: min(place[name] for name in offer.columns))
 
@@ -147,7 +151,7 @@ class StepwiseSearch(Search):
         level = _LEVEL * (1 + len(set(self.current).difference(offer.columns)))
         bar = _z(max(math.log(len(self.candidates) / level), _LEAST_SHARE * self._total))
         if not self.preferred.issuperset(offer.columns):
-            return _z(offer.merit) > bar + _STANDARD_ERRORS * bool(self._incumbents)
+            return _z(offer.merit) > bar + _MARGIN * self._resists_change
         if _z(offer.merit) > bar:
             return True
         return all(self._holds_its_place(name, offer.merit, bar) for name in offer.columns)
@@ -156,14 +160,13 @@ class StepwiseSearch(Search):
         """Whether a preferred column that is under the bar may be so by sampling error alone."""
         alone = self._alone(name)
         for rival in self.current:
-            is_better = _z(self._alone(rival)) > _z(alone) + _STANDARD_ERRORS
+            is_better = _z(self._alone(rival)) > _z(alone) + _MARGIN
             covers = rival not in self.preferred and self._beside(name, rival).gain < alone / 2
             if is_better and covers and _z(alone) > bar:
                 return False
         if name not in self._earlier_gains:
-            return _z(gain) > max(bar - _STANDARD_ERRORS, 1)
-        # Both figures have an error, and the earlier one was picked for being high.
-        return _z(gain) >= _z(self._earlier_gains[name] * self._rows * LN2) - 2 * _STANDARD_ERRORS
+            return _z(gain) > max(bar - _MARGIN, 1)
+        return _z(gain) >= _z(self._earlier_gains[name] * self._rows * LN2) - _FALL
 
     def _offers(self) -> list[_Offer]:
         """Every addition, best first."""
@@ -269,7 +272,7 @@ class StepwiseSearch(Search):
 
         def standing(name: str) -> tuple:
             if name in self._last_tried:
-                margin = _STANDARD_ERRORS * (name in self.preferred)
+                margin = _MARGIN * (name in self.preferred)
                 return 1, _z(self._last_tried[name][0].gain) + margin
             return (
                 0,
