@@ -48,7 +48,10 @@ def others(args: Namespace) -> Iterator[Record]:
         "work": "scikit-learn, depth 16, on value codes",
         "s": timed(lambda: _scikit_learn(path))[1],
     }
-    spark = start_spark(PEER_MEMORY)
+
+
+def sql_engine(args: Namespace) -> Iterator[Record]:
+    spark, path = start_spark(PEER_MEMORY), parquet_table(args.work, Shape(rows=args.rows))
     small = parquet_table(args.work, Shape(rows=args.rows // 100))
     for engine in ("arrow", "sql"):
         ID3Classifier(engine=engine, maxDepth=2).fit(read_table(spark, small))  # warms the session

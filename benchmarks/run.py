@@ -12,6 +12,9 @@ from pathlib import Path
 
 SECTIONS = {
     "speed": "speed.main_paths",
+    "xgboost": "speed.two_classes",
+    "regression": "speed.regression",
+    "csv": "speed.from_text",
     "numeric": "speed.half_numeric",
     "process": "speed.whole_process",
     "selection": "selection.searches",
@@ -20,6 +23,8 @@ SECTIONS = {
     "executors": "scale.executors",
     "shapes": "speed.other_shapes",
     "context": "context.others",
+    "sql": "context.sql_engine",
+    "quality": "quality.real_data",
     "accuracy": "accuracy.ten_folds",
 }
 
@@ -29,10 +34,10 @@ def _arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS), help="sections to run")
     add("--rows", type=int, default=5_000_000, help="of the main table; the others follow")
-    add("--seed", type=int, default=1, help="of the tables for speed and numeric")
+    add("--seed", type=int, default=1, help="of the tables that are timed beside a peer")
     add("--work", type=Path, default=Path("build/bench"), help="for tables and results")
-    add("--data", type=Path, help="a folder of public data sets, for accuracy and process")
-    add("--table", type=Path, help="your own Parquet table of strings with a `label`, for speed")
+    add("--data", type=Path, help="a folder of public data sets, with adult.csv and others")
+    add("--table", type=Path, help="your own Parquet table of strings with a `label`")
     add("--holdout", type=Path, help="fresh rows to go with --table")
     add("--every-candidate", action="store_true", help="run the plain search in full (slow)")
     add("--section", help=argparse.SUPPRESS)

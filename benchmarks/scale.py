@@ -76,7 +76,7 @@ def rows(args: Namespace) -> Iterator[Record]:
         before = {stage["stageId"] for stage in _stages(spark)}
         record = _measured(
             f"train on {args.rows * times:,} rows",
-            lambda path=path: ID3Classifier().fit(read_table(spark, path)),
+            lambda path=path: ID3Classifier().fit(spark.read.parquet(str(path))),
         )
         finished = time.time()
         stages = [stage for stage in _stages(spark) if stage["stageId"] not in before]

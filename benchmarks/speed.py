@@ -1,4 +1,4 @@
-"""Training, ranking and prediction beside MLlib, in one warm session."""
+"""Training, ranking and prediction beside MLlib and xgboost.spark, in one warm session."""
 
 import subprocess
 import sys
@@ -13,121 +13,162 @@ from statistics import median
 import pyarrow as pa
 import pyarrow.csv
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
 from benchmarks import mllib
 from benchmarks.harness import Record, compared, median_of, start_spark, timed
 from benchmarks.tables import Shape, csv_copy, make_part, parquet_table
-from sparkid3 import ID3Classifier, ID3Evaluator, rank_features, read_table
+from sparkid3 import (
+    ID3Classifier,
+    ID3Evaluator,
+    ID3Regressor,
+    rank_features,
+    read_table,
+    value_table,
+)
 from sparkid3.cli.main import main as command
 
 ROOT = Path(__file__).parent.parent
 PEER_MEMORY = "10g"  # MLlib's cache fits in memory; the scale section runs ours with 2g
 HOLDOUT_ROWS = 400_000
-FILTER = "label != 'no such class'"
 
-Reader = Callable[[], DataFrame]
+type Reader = Callable[[], DataFrame]
 
 
 def _warm_session(folder: Path) -> SparkSession:
     spark = start_spark(PEER_MEMORY)
-    path = str(parquet_table(folder, Shape(rows=40_000, seed=99)))
-    mllib.accuracy(mllib.train(spark.read.parquet(path), min_rows=500), spark.read.parquet(path))
-    mllib.rank(spark.read.parquet(path))
-    for frame in (read_table(spark, path), read_table(spark, path).where(FILTER)):
+    path = parquet_table(folder, Shape(rows=40_000, seed=99))
+    mllib.accuracy(mllib.train(_any_frame(path), min_rows=500), _any_frame(path))
+    for frame in (read_table(spark, path), _any_frame(path)):
         ID3Evaluator().evaluate(ID3Classifier(driverBudgetMB=0).fit(frame).transform(frame))
     return spark
 
 
-def _train(
-    work: str, ours: Reader, theirs: Reader, holdout: DataFrame, models: list | None = None
-) -> Record:
-    model, seconds = timed(lambda: ID3Classifier().fit(ours()))
-    peer, peer_seconds = timed(lambda: mllib.train(theirs()))
-    if models is not None:
-        models += [model, peer]
-    return compared(
-        work,
-        seconds,
-        peer_seconds,
-        ours_accuracy=round(ID3Evaluator().evaluate(model.transform(holdout)), 4),
-        peer_accuracy=round(mllib.accuracy(peer, holdout), 4),
-    )
+def _any_frame(path: Path) -> DataFrame:
+    """The table behind a filter that keeps every row, so that only Spark can read it."""
+    return SparkSession.active().read.parquet(str(path)).where("label is not null")
 
 
-def _train_on_shape(spark: SparkSession, work: str, folder: Path, shape: Shape) -> Record:
-    path = str(parquet_table(folder, shape))
-    holdout = spark.read.parquet(str(parquet_table(folder, shape, HOLDOUT_ROWS)))
-    return _train(work, lambda: read_table(spark, path), lambda: spark.read.parquet(path), holdout)
+def _tables(args: Namespace, shape: Shape | None = None) -> tuple[Path, Path]:
+    """The table to train on, and fresh rows of it."""
+    if args.table and not shape:
+        return args.table, args.holdout
+    shape = shape or Shape(rows=args.rows, seed=args.seed)
+    return parquet_table(args.work, shape), parquet_table(args.work, shape, HOLDOUT_ROWS)
+
+
+def _relabelled(path: Path, folder: Path, name: str, label: str) -> Path:
+    """A copy with another label, written once."""
+    copy = folder / f"{path.stem}-{name}"
+    if not (copy / "_SUCCESS").exists():
+        _any_frame(path).withColumn("label", F.expr(label)).write.mode("overwrite").parquet(
+            str(copy)
+        )
+    return copy
+
+
+def _train(work: str, read: Reader, holdout: Path, train_peer=mllib.train, peer_read=None):
+    model, seconds = median_of(3, lambda: ID3Classifier().fit(read()))
+    peer, peer_seconds = timed(lambda: train_peer((peer_read or read)()))
+    report = ID3Evaluator().report(model.transform(_any_frame(holdout)))
+    figures = {
+        "ours_accuracy": round(report.accuracy, 4),
+        "peer_accuracy": round(mllib.accuracy(peer, _any_frame(holdout)), 4),
+        "leaves": model.tree.n_leaves,
+        "phases": model.summary.seconds,
+    }
+    return compared(work, seconds, peer_seconds, **figures), model, peer
 
 
 def main_paths(args: Namespace) -> Iterator[Record]:
-    spark, shape = _warm_session(args.work), Shape(rows=args.rows, seed=args.seed)
-    path = str(args.table or parquet_table(args.work, shape))
-    holdout = spark.read.parquet(str(args.holdout or parquet_table(args.work, shape, HOLDOUT_ROWS)))
-    models: list = []
-
-    def direct() -> DataFrame:
-        return read_table(spark, path)
-
-    def plain() -> DataFrame:
-        return spark.read.parquet(path)
-
-    def filtered() -> DataFrame:
-        return plain().where(FILTER)
-
-    first = _train("train from a Parquet path", direct, plain, holdout, models)
+    spark, (path, holdout) = _warm_session(args.work), _tables(args)
+    general = partial(_any_frame, path)
+    first, model, peer = _train("train from any DataFrame", general, holdout)
     yield first
-    peer = timed(lambda: mllib.rank(plain()))[1]
-    for work, frame in (("rank from a Parquet path", direct), ("rank any DataFrame", filtered)):
-        ours = median_of(3, lambda frame=frame: rank_features(frame(), "label").collect())[1]
-        yield compared(work, ours, peer)
-    yield from _predict(args.work, path, direct, filtered, *models)
-    # The filter keeps every row, so MLlib's time without it is a fair stand-in.
-    _, ours = timed(lambda: ID3Classifier().fit(filtered()))
-    yield compared("train from any DataFrame", ours, first["peer_s"])
-    if not args.table:
-        text = str(csv_copy(Path(path), args.work))
-        readers = (lambda: read_table(spark, text), lambda: spark.read.csv(text, header=True))
-        yield _train("train from CSV", *readers, holdout)
-        small = spark.createDataFrame(make_part(shape, 1000, 1).to_pandas())
-        ours = median_of(5, lambda: ID3Classifier().fit(small))[1]
-        yield compared("fit on 1,000 rows", ours, median_of(5, lambda: mllib.train(small))[1])
+    ours = median_of(3, lambda: ID3Classifier().fit(read_table(spark, path)))[1]
+    yield compared("train from a Parquet path", ours, first["peer_s"])
+    scan = median_of(3, lambda: general().write.format("noop").mode("overwrite").save())[1]
+    for work, run in {
+        "rank any DataFrame": lambda: rank_features(general(), "label").collect(),
+        "value table of any DataFrame": lambda: value_table(general(), "label"),
+        "rank from a Parquet path": lambda: rank_features(
+            read_table(spark, path), "label"
+        ).collect(),
+    }.items():
+        ours = median_of(3, run)[1]
+        yield {"work": work, "ours_s": ours, "scan_s": scan, "scans": round(ours / scan, 2)}
+    yield from _predict(args.work, path, model, peer)
+    small = spark.createDataFrame(make_part(Shape(seed=args.seed), 1000, 1))
+    ours = median_of(5, lambda: ID3Classifier().fit(small))[1]
+    yield compared("fit on 1,000 rows", ours, median_of(5, lambda: mllib.train(small))[1])
 
 
-def _predict(
-    folder: Path, path: str, direct: Reader, filtered: Reader, model, peer
-) -> Iterator[Record]:
-    def seconds(transformer, read: Reader, kept: list[str]) -> float:
+def _predict(folder: Path, path: Path, model, peer) -> Iterator[Record]:
+    def seconds(transformer, *kept: str) -> float:
         def write() -> None:
-            output = transformer.transform(read()).select(*kept, "prediction", "probability")
+            output = transformer.transform(_any_frame(path)).select(
+                "prediction", "probability", *kept
+            )
             output.write.mode("overwrite").parquet(str(folder / "predictions"))
 
         return timed(write)[1]
 
-    saved, output, names = str(folder / "model"), str(folder / "predicted"), direct().columns
-    peers = {"all columns": seconds(peer, direct, names), "predictions": seconds(peer, direct, [])}
+    plain = seconds(model)
+    yield compared("transform of any DataFrame, predictions only", plain, seconds(peer))
+    with_reasons = seconds(model.copy().setReasonsCol("reasons"), "reasons")
+    yield {"work": "the same with reasons", "ours_s": with_reasons, "times": with_reasons / plain}
+    saved, output = str(folder / "model"), str(folder / "predicted")
     model.write().overwrite().save(saved)
-    arguments = ["predict", path, "--model", saved, "--output", output, "--overwrite"]
+    arguments = ["predict", str(path), "--model", saved, "--output", output, "--overwrite"]
     with redirect_stdout(sys.stderr):
         status, ours = timed(lambda: command(arguments))
     assert status == 0
-    yield compared("predict command, all columns to Parquet", ours, peers["all columns"])
-    for source, read in (("a Parquet path", direct), ("any DataFrame", filtered)):
-        for what, kept in (("all columns", names), ("predictions", [])):
-            work = f"transform of {source}, {what} to Parquet"
-            yield compared(work, seconds(model, read, kept), peers[what])
-    copy = direct().write.mode("overwrite")
-    work = "Spark's plain copy of the table, with no model"
-    yield compared(work, timed(lambda: copy.parquet(str(folder / "copy")))[1], peers["all columns"])
+    theirs = seconds(peer, *_any_frame(path).columns)
+    yield compared("predict command, all columns to Parquet", ours, theirs)
+
+
+def two_classes(args: Namespace) -> Iterator[Record]:
+    _warm_session(args.work)
+    paths = parquet_table(args.work, Shape(rows=40_000, seed=99)), *_tables(args)
+    label = f"if(label = '{_any_frame(paths[1]).selectExpr('min(label)').first()[0]}', 'yes', 'no')"
+    mllib.train_xgboost(_any_frame(paths[0]).where("label != 'class0'"))
+    path, holdout = (_relabelled(each, args.work, "two", label) for each in paths[1:])
+    work = "train on two classes, against xgboost.spark"
+    yield _train(work, partial(_any_frame, path), holdout, mllib.train_xgboost)[0]
+    path, holdout = _tables(args, Shape(rows=args.rows, seed=args.seed, numeric=0.5, smooth=True))
+    work = "train on a smooth label, half numeric, against xgboost.spark"
+    yield _train(work, partial(_any_frame, path), holdout, mllib.train_xgboost)[0]
+
+
+def regression(args: Namespace) -> Iterator[Record]:
+    _warm_session(args.work)
+    label = "pmod(hash(label), 10) + pmod(hash(f0), 4) + randn(0)"
+    path, holdout = (_relabelled(each, args.work, "number", label) for each in _tables(args))
+    model, ours = median_of(3, lambda: ID3Regressor().fit(_any_frame(path)))
+    peer, theirs = timed(lambda: mllib.train_regressor(_any_frame(path)))
+    r2 = [
+        ID3Evaluator(metricName="r2").evaluate(m.transform(_any_frame(holdout)))
+        for m in (model, peer)
+    ]
+    yield compared("train a regression tree", ours, theirs, ours_r2=r2[0], peer_r2=r2[1])
 
 
 def half_numeric(args: Namespace) -> Iterator[Record]:
-    shape = Shape(rows=args.rows, seed=args.seed, numeric=0.5)
-    yield _train_on_shape(_warm_session(args.work), "train, half numeric", args.work, shape)
+    _warm_session(args.work)
+    path, holdout = _tables(args, Shape(rows=args.rows, seed=args.seed, numeric=0.5))
+    yield _train("train, half numeric", partial(_any_frame, path), holdout)[0]
+
+
+def from_text(args: Namespace) -> Iterator[Record]:
+    spark, (path, holdout) = _warm_session(args.work), _tables(args)
+    text = str(csv_copy(path, args.work))
+    readers = partial(read_table, spark, text), partial(spark.read.csv, text, header=True)
+    yield _train("train from one CSV file", readers[0], holdout, peer_read=readers[1])[0]
 
 
 def other_shapes(args: Namespace) -> Iterator[Record]:
-    spark, base = _warm_session(args.work), Shape(rows=args.rows)
+    _warm_session(args.work)
+    base = Shape(rows=args.rows)
     shapes = {
         "skewed, nulls, a fifth numeric, one file": replace(
             base, seed=2, skew=0.5, nulls=0.1, numeric=0.2, files=1
@@ -137,7 +178,8 @@ def other_shapes(args: Namespace) -> Iterator[Record]:
         ),
     }
     for work, shape in shapes.items():
-        yield _train_on_shape(spark, f"train: {work}", args.work, shape)
+        path, holdout = _tables(args, shape)
+        yield _train(f"train: {work}", partial(_any_frame, path), holdout)[0]
 
 
 def whole_process(args: Namespace) -> Iterator[Record]:

@@ -1,4 +1,4 @@
-"""Synthetic tables whose label follows a hidden multiway tree, with noise."""
+"""Synthetic tables whose label follows a hidden multiway tree or a smooth function, with noise."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +24,7 @@ class Shape:
     nulls: float = 0.0  # the share of cells that are null, in every third column
     skew: float = 2.0  # of the Dirichlet behind each column's value shares; lower is more skewed
     wide_values: int = 0  # if set, the last column has this many values, and matters
+    smooth: bool = False  # two classes, by a noisy logistic function in place of the hidden tree
 
     @property
     def name(self) -> str:
@@ -63,15 +64,21 @@ def make_part(shape: Shape, rows: int, draw: int) -> pa.Table:
     labels = _labels(codes, shape)
     noisy = rng.random(rows) < NOISE
     labels[noisy] = rng.integers(0, shape.classes, noisy.sum())
-    table = {}
+    table, log_odds = {}, np.zeros(rows)
     for i, size in enumerate(sizes):
         missing = rng.random(rows) < shape.nulls if shape.nulls and i % 3 == 0 else None
+        effects = fixed.normal(0, 1.5 * 0.85 ** (i * 7 % shape.columns), size)
         if i < shape.numeric * shape.columns:
             # The hidden tree sees only the whole part, so a model must find the thresholds.
-            table[f"f{i}"] = pa.array((codes[i] + rng.random(rows)) * 10.0 ** (i % 4), mask=missing)
+            numbers = codes[i] + rng.random(rows)
+            table[f"f{i}"] = pa.array(numbers * 10.0 ** (i % 4), mask=missing)
+            log_odds += effects[0] * np.cos(3 * numbers / size)
         else:
             names = pa.array([f"v{i}_{code}" for code in range(size)])
             table[f"f{i}"] = names.take(pa.array(codes[i], mask=missing))
+            log_odds += effects[codes[i]] - effects @ shares[i]
+    if shape.smooth:
+        labels = (rng.logistic(size=rows) < log_odds).astype(np.int64)
     table["label"] = pa.array([f"class{k}" for k in range(shape.classes)]).take(labels)
     return pa.table(table)
 

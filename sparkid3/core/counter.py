@@ -48,7 +48,7 @@ class Counter(Protocol):
         """The rows at these leaves, which weigh `weight`. `tree` extends any given before."""
 
     def count(self, node_batches: NodeBatches) -> Iterator[Histogram]:
-        """A histogram for each batch, in order. The batches hold the nodes last given to `at`."""
+        """A histogram for each batch, in order. The batches hold nodes last given to `at`."""
 
     def summarise(self, subsets: Sequence[Subset]) -> list[GroupSummary]:
         """The groups that each subset's joint values form."""
@@ -90,12 +90,17 @@ def routed(rows: EncodedRows, predictor: Predictor) -> EncodedRows:
     return replace(rows, nodes=predictor.route(rows.codes, rows.nodes))
 
 
-def rows_at(rows: EncodedRows, nodes: np.ndarray, unless_share: float = 1) -> EncodedRows:
-    """Of routed rows, those at `nodes`; or all of them, if at least that share are."""
+def is_at(rows: EncodedRows, nodes: np.ndarray) -> np.ndarray:
+    """Which of some routed rows are at `nodes`."""
     assert rows.nodes is not None
     wanted = np.zeros(max(nodes.max(), rows.nodes.max(initial=0)) + 1, bool)
     wanted[nodes] = True
-    keep = wanted.take(rows.nodes)
+    return wanted.take(rows.nodes)
+
+
+def rows_at(rows: EncodedRows, nodes: np.ndarray, unless_share: float = 1) -> EncodedRows:
+    """The routed rows that are at `nodes`. If they are this share or more, all rows are kept."""
+    keep = is_at(rows, nodes)
     return rows if np.count_nonzero(keep) >= unless_share * len(rows) else rows.where(keep)
 
 

@@ -20,6 +20,7 @@ from sparkid3.core.tree.level import Level, Splits, joined
 from sparkid3.core.tree.lookahead import Lookahead
 from sparkid3.core.tree.split_finder import SplitFinder, SplitSettings
 from sparkid3.core.tree.structure import Branches, FlatTree, Reason
+from sparkid3.core.tree.subtraction import LevelCounter
 
 MAX_NODES = 5_000_000
 MAX_NODE_CLASSES = 100_000_000  # nodes times classes
@@ -60,6 +61,7 @@ class Grower:
             stats, options, self.scale, ordered, options.textbook or is_small
         )
         self.levels = [Level.root(totals)]
+        self.level_counter = LevelCounter(stats.unit)
         self.lookaheads = 0 if self.settings.by_textbook else _LOOKAHEADS
         self.root_gains: dict[str, float] = {}
 
@@ -132,7 +134,9 @@ class Grower:
             finder = SplitFinder(histogram, batches, batch, totals, self.settings)
             return finder if len(self._undecided(finder)) else finder.splits()
 
-        found = list(in_threads(split, enumerate(counter.count(batches))))
+        found = list(
+            in_threads(split, enumerate(self.level_counter.count(counter, level, batches)))
+        )
         return [f if isinstance(f, Splits) else self._with_lookahead(counter, f) for f in found]
 
     def _undecided(self, finder: SplitFinder) -> np.ndarray:

@@ -88,7 +88,7 @@ class NodeBatches:
         distinct, entry = rank_keys(slots.ravel(), n_slots)
         keys = entry.reshape(slots.shape) + classes.astype(np.int64) * len(distinct)
         counts = np.bincount(keys.ravel(), weights, n_classes * len(distinct))
-        return _compact(distinct, counts.reshape(n_classes, -1))
+        return compact_histogram(distinct, counts.reshape(n_classes, -1))
 
 
 class HistogramBuilder:
@@ -115,9 +115,6 @@ class HistogramBuilder:
             self.bounds = np.searchsorted(position, node_batches.starts.astype(position.dtype))
         self.position, self.labels, self.class_slots = position, labels, node_batches.class_slots()
 
-    def __len__(self) -> int:
-        return int(self.bounds[-1])
-
     def count(self, batch: int) -> Histogram:
         n_classes, n_slots = self.node_batches.shape(batch)
         n_keys = int(self.bounds[batch + 1] - self.bounds[batch]) * len(self.node_batches.columns)
@@ -143,7 +140,7 @@ class HistogramBuilder:
             np.add.at(dense, keys.ravel().astype(np.intp), amounts)
         by_class = dense.reshape(n_classes, n_slots)
         slots = np.flatnonzero(np.bitwise_or.reduce(by_class) > 0)
-        return _compact(slots, by_class.take(slots, axis=1))
+        return compact_histogram(slots, by_class.take(slots, axis=1))
 
     def _batches(
         self, batch: int, n_keys: int
@@ -172,8 +169,10 @@ def add_histograms(parts: Sequence[Histogram], n_classes: int, n_slots: int) -> 
     slots, entry = rank_keys(np.concatenate([part.slots for part in parts]), n_slots)
     counts = np.concatenate([part.counts for part in parts], axis=1)
     entry = entry.astype(np.int64)
-    return _compact(slots, np.stack([np.bincount(entry, row, len(slots)) for row in counts]))
+    return compact_histogram(
+        slots, np.stack([np.bincount(entry, row, len(slots)) for row in counts])
+    )
 
 
-def _compact(slots: np.ndarray, counts: np.ndarray) -> Histogram:
+def compact_histogram(slots: np.ndarray, counts: np.ndarray) -> Histogram:
     return Histogram(narrowest(slots), narrowest(counts))

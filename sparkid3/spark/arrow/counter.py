@@ -20,6 +20,7 @@ from sparkid3.core.counter import (
     Counter,
     MemoryCounter,
     Pairs,
+    is_at,
     pair_counts,
     pair_tables,
     routed,
@@ -158,6 +159,8 @@ class ArrowCounter:
     def _count_pass(self, node_batches: NodeBatches, batch_range: range) -> list[Histogram]:
         # Adding a block's histograms to the task's must not cost more than counting the block.
         read, n_cells = self.filter, int(node_batches.cells[batch_range].sum())
+        assert read.place
+        open_nodes = read.place[1]
         block_bytes = min(_BATCH_BYTES, 8 * n_cells)
 
         def count(batches: Batches) -> tuple[dict[int, Histogram], int]:
@@ -165,7 +168,7 @@ class ArrowCounter:
             n_rows = 0
             for rows in rebatched(read.routed(batches), block_bytes):
                 builder = HistogramBuilder(rows, node_batches)
-                n_rows += len(builder)
+                n_rows += int(is_at(rows, open_nodes).sum())
                 for batch in batch_range:
                     parts = [builder.count(batch), *([held[batch]] if batch in held else [])]
                     held[batch] = add_histograms(parts, *node_batches.shape(batch))
