@@ -25,6 +25,7 @@ SECTIONS = {
     "context": "context.others",
     "sql": "context.sql_engine",
     "quality": "quality.real_data",
+    "chosen": "selection_quality.chosen_columns",
     "accuracy": "accuracy.ten_folds",
 }
 

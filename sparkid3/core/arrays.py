@@ -20,7 +20,7 @@ def sum_by_key(
         present = np.flatnonzero(totals > 0)
         return present, totals[present].astype(np.int64, copy=False)
     if span < 2**31:
-        keys = keys.astype(np.int32, copy=False)  # sorts twice as fast
+        keys = keys.astype(np.int32, copy=False)  # narrow keys sort twice as fast
     if weights is None:
         keys = np.sort(keys)
         starts = run_starts(keys)
@@ -51,7 +51,7 @@ def run_starts(ordered: np.ndarray) -> np.ndarray:
 
 
 def narrowest(counts: np.ndarray) -> np.ndarray:
-    """Non-negative integers in the smallest type that holds them, for sending."""
+    """Non-negative integers in the smallest type that holds them, so they are cheap to send."""
     largest = int(counts.max(initial=0))
     return counts.astype(np.min_scalar_type(largest) if largest < 2**32 else np.int64, copy=False)
 

@@ -45,7 +45,7 @@ class Counter(Protocol):
         """The rows that have one of `codes` in `column`."""
 
     def at(self, tree: Branches, nodes: np.ndarray, weight: int) -> Counter:
-        """The rows at these leaves, which weigh `weight`. `tree` extends any given before."""
+        """The rows at these nodes, which weigh at most `weight`. `tree` extends any earlier one."""
 
     def count(self, node_batches: NodeBatches) -> Iterator[Histogram]:
         """A histogram for each batch, in order. The batches hold nodes last given to `at`."""
@@ -134,10 +134,12 @@ def pair_tables(counts: np.ndarray, pairs: Pairs) -> list[np.ndarray]:
 
 @dataclass(frozen=True, eq=False)
 class MemoryCounter:
+    """A counter over rows that the driver has fetched."""
+
     rows: EncodedRows
     widths: np.ndarray
     n_classes: int
-    nodes: np.ndarray | None = None  # if set, only the rows at these count
+    nodes: np.ndarray | None = None  # if set, only the rows at these nodes are counted
 
     def where(self, column: int, codes: Sequence[int]) -> MemoryCounter:
         return replace(self, rows=rows_with(self.rows, column, codes))

@@ -73,7 +73,7 @@ def assign_group_folds(
     """Folds of about equal size that keep rows with one key together, ascending if `in_order`."""
     (column,) = stored_columns(frame, [key])
     rows = by_position(frame).selectExpr("*", f"{column} as key")
-    # Other keys are pooled by hash, so the window below stays small however many there are.
+    # Groups are pooled by hash, so the window below stays small however many there are.
     rows = rows.selectExpr("*", f"{'key' if in_order else 'pmod(xxhash64(key), 1000003)'} as pool")
     before = "sum(count) over (order by pool) - count"
     pools = rows.groupBy("pool").count()

@@ -33,7 +33,7 @@ def test_each_folds_caches_are_released_as_its_tree_ends(spark, tmp_path, monkey
     table = pa.table({"a": words(x % 10), "b": x / 7, "label": (x % 10 == 0) & (x > 900)})
     before = cached_count(spark)
     id3.cross_validate(id3.ID3Classifier(driverBudgetMB=0), frame_of(spark, table, tmp_path), 2)
-    assert held == [before + 1] * 2
+    assert held == [before + 2] * 2  # the rows as they were read, and their codes
 
 
 def test_grouped_folds_expose_a_model_that_only_knows_its_customers(spark, tmp_path):

@@ -25,7 +25,7 @@ def test_probability_figures_equal_scikit_learns(spark, tmp_path, label):
     hits, scores = (
         (y, shares[:, 1]) if len(classes) == 2 else (classes[shares.argmax(1)] == y, shares.max(1))
     )
-    observed, predicted = calibration_curve(hits, scores, n_bins=10)
+    observed, predicted = calibration_curve(hits, scores, n_bins=10, strategy="uniform")
     assert [row.observed for row in report.calibration] == pytest.approx(observed)
     assert [row.predicted for row in report.calibration] == pytest.approx(predicted)
     if len(classes) == 2:

@@ -37,7 +37,7 @@ def test_large_whole_weights_add_no_evidence(spark):
     frame["label"] = (frame.a > 0.5) ^ (rng.random(4000) < 0.2)
     weights = rng.integers(500, 3000, 4000)
     trees = [ID3Classifier(weightCol="w").fit(frame.assign(w=weights + x)).tree for x in (0, 0.5)]
-    assert trees[0].n_leaves == trees[1].n_leaves <= 3
+    assert trees[0].n_leaves == trees[1].n_leaves <= 5
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Strings reach Python, and return to the JVM, exactly as they were."""
 
+from itertools import batched
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,7 +18,8 @@ AWKWARD = [None, "null", "", "a", "A", "a ", "\x00", "\xff", "\\", '"', "'", "${
 
 def joined(columns):
     cells = [column.cast(pa.binary()).fill_null(b"\xfe") for column in columns]
-    return pc.binary_join_element_wise(*cells, b"", b"\xff")
+    parts = [part for group in batched(cells, 4, strict=False) for part in (*group, b"\xfd")]
+    return pc.binary_join_element_wise(*parts, b"\xff")
 
 
 @pytest.mark.parametrize("rows", [1, 300, 20_000])
@@ -24,15 +27,14 @@ def test_joined_strings_split_back_into_their_columns(rows):
     rng = np.random.default_rng(rows)
     values = pa.array([*AWKWARD, *map(str, range(5000))])
     columns = [values.take(rng.integers(0, size, rows)) for size in (1, 3, 14, 2, 5000, 4, 4, 9, 2)]
-    # Values that come late must not be lost to a plan made from the first rows.
     columns.append(values.take(np.arange(rows) // 1000 * 200))
     split = split_joined(joined(columns)[rows // 10 :], len(columns))
     assert [c.dictionary_decode() for c in split] == [c[rows // 10 :] for c in columns]
 
 
-@pytest.mark.parametrize("damage", [b"\xff", b"\xc3"])
+@pytest.mark.parametrize("damage", [b"\xff", b"\xfd", b"\xc3"])
 def test_bytes_that_are_not_utf8_are_refused(damage):
-    cells = pa.array([b"a\xffb\xffc\xff"] * 9000 + [b"a\xffb" + damage + b"\xffc\xff"])
+    cells = pa.array([b"a\xffb\xffc\xff\xfd"] * 9000 + [b"a\xffb" + damage + b"\xffc\xff\xfd"])
     with pytest.raises(InputError, match="not UTF-8"):
         split_joined(cells, 3)
 

@@ -38,7 +38,7 @@ def concatenate(parts: Sequence[EncodedRows]) -> EncodedRows:
 
 
 def rebatched(parts: Iterable[EncodedRows], size: int) -> Iterator[EncodedRows]:
-    """Join small parts until their codes take `size` bytes."""
+    """Join small parts into ones of about `size` bytes, since each part has a fixed cost."""
     held: list[EncodedRows] = []
     held_bytes = 0
     for part in parts:

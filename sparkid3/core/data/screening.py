@@ -14,7 +14,7 @@ from sparkid3.core.stats.entropy import impurity
 
 MANY_VALUES = 32
 _FREE_TEXT_SHARE = 0.8
-_LEAK_SHARE = 0.91  # of the class entropy: a copy of a balanced label, wrong once in 100 rows
+_LEAK_SHARE = 0.91  # of the entropy, as for a copy of a balanced label with 1% errors
 _RARE_SHARE = 0.2
 # What pandas and R call a saved index. Its numbers have gaps if the frame was a sample.
 _INDEX_NAME = re.compile(r"index|level_0|X|\.\.\.1|row_?names|_c0")
@@ -46,7 +46,7 @@ def _is_row_number(values: np.ndarray, rows: np.ndarray, shift: int) -> bool:
     room, rows = np.diff(values.view(np.uint64)).astype(np.float64), rows[1:]
     if np.any(rows > room):
         return False
-    # A fine bin after a gap says nothing: Spark's own row ids jump by 2**33 between partitions.
+    # A bin that follows a gap is not judged, because Spark's own row ids jump between partitions.
     judged = room <= 2 * np.maximum(np.abs(values[1:]) * 2.0 ** (shift - 52), 1) if shift else True
     return bool(2 * rows[judged & (2 * rows > room)].sum() > (rows * judged).sum())
 

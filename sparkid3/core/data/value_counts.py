@@ -83,7 +83,7 @@ def count_codes(
     repeats: np.ndarray | None = None,
     first_code: int = 0,
 ) -> ValueCounts:
-    """Count rows coded from `first_code`, for missing. `add_up` sorts `values` and drops spares."""
+    """Count rows whose code for missing is `first_code`. `add_up` later sorts the values."""
     n_classes, width = int(labels.max(initial=0)) + 1, len(values) + 1
     keys = np.multiply(codes, n_classes, dtype=np.int32)
     keys += labels
@@ -105,7 +105,7 @@ def count_numbers(
     repeats: np.ndarray | None = None,
     shift: int = 0,
 ) -> ValueCounts:
-    """Count an ordered column with many values. `shift` is what other rows of it have needed."""
+    """Count an ordered column with many values, rounded at least as `shift` says."""
     complete = present.all()
     known = numbers if complete else numbers[present]
     shift = shift or _fine_bins(np.sort(known), 0)[1]
@@ -139,7 +139,7 @@ def add_up(parts: Sequence[ValueCounts], ordered: bool) -> ValueCounts:
         if len(distinct) > MAX_CATEGORIES:
             return too_many_values(time_form(distinct))
         values = np.array(sorted(distinct), every.dtype)
-    # Values that no row holds get some code too, but nothing is counted under it.
+    # A value that no row holds may get any code, since nothing is counted under it.
     codes = [np.append(0, np.searchsorted(values, part.values) + 1) for part in parts]
     return _regrouped(parts, [np.minimum(code, len(values)) for code in codes], values, shift)
 
@@ -160,7 +160,7 @@ def _regrouped(
 
 
 def _sortable_bits(numbers: np.ndarray) -> np.ndarray:
-    """The doubles' bits as longs in the same order, less 1 so that shifting rounds up."""
+    """The doubles' bits as longs that sort alike. Taking 1 off makes a shift round up."""
     bits = numbers.astype(np.float64, copy=False).view(np.int64)
     keys, sign = bits & np.iinfo(np.int64).max, bits >> 63
     keys ^= sign

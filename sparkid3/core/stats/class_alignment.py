@@ -51,7 +51,7 @@ class Outcomes:
         return len(self.known.values) + self._unknown.setdefault(value, len(self._unknown))
 
     def positive(self, asked: Any) -> int | None:
-        """The class asked for, or the model's own. Of more than two, none is assumed."""
+        """The class asked for, or else the model's own. With over two classes it may be None."""
         if asked is not None:
             return class_index(self.known, asked, "positiveLabel")
         n_classes = max(self.present.sum(), self.described.get("seen", 0))

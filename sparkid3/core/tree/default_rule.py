@@ -23,6 +23,7 @@ GROW_ABOVE = 2.5
 # rows are better spent on that column. More is asked of a band, since an ordered column is easily
 # cut again further down.
 _FOR_A_GROUP, _FOR_A_BAND = 0.5, 2.0
+_FEWEST_CHOICES = 6  # a narrow table is charged as for this many columns, or noise would often pass
 FINALISTS = 4  # of each kind of column, the most that are branched in full
 
 
@@ -39,7 +40,8 @@ class DefaultRule:
     def choice(self) -> Choice:
         rows, n_columns = self.criterion.rows, len(self.ordered)
         n_values = self.segments.lengths.reshape(len(rows), n_columns)
-        column_charge = np.log(np.maximum((n_values > 1).sum(axis=1) + self.screened_out, 1))
+        n_choices = (n_values > 1).sum(axis=1) + self.screened_out
+        column_charge = np.log(np.maximum(n_choices, _FEWEST_CHOICES))
         halver = Halver(self.criterion, self.evidence, column_charge)
         scores, first_score = self._scores(halver, n_values)
         # gain_ratio divides the scores, so it needs them above zero.
@@ -53,11 +55,8 @@ class DefaultRule:
         if not len(runs):
             return Choice(scores, column, reason, charge, runs)
         first_score.flat[runs] = 0
-        least_rate = (
-            np.where(self.ordered[column], _FOR_A_BAND, _FOR_A_GROUP)
-            * first_score.max(axis=1)
-            / rows
-        )
+        multiple = np.where(self.ordered[column], _FOR_A_BAND, _FOR_A_GROUP)
+        least_rate = multiple * first_score.max(axis=1) / rows
         branching = self._branch(halver, runs, least_rate)
         charge[column != LEAF] = branching.charge
         return Choice(scores, column, reason, charge / self.evidence, branching.branch)

@@ -33,12 +33,14 @@ class Histogram:
 
 @dataclass(frozen=True, eq=False)
 class NodeBatches:
-    nodes: np.ndarray  # batch after batch
-    starts: np.ndarray  # of each batch in `nodes`, and the end
-    cells: np.ndarray  # the most that each batch can hold
+    """A level's open nodes, cut into batches whose histograms are each of bounded size."""
+
+    nodes: np.ndarray  # the nodes' ids, one batch after another
+    starts: np.ndarray  # where each batch begins in `nodes`, and where the last one ends
+    cells: np.ndarray  # the most counts that each batch's histogram can hold
     present: np.ndarray  # (nodes, classes): which classes each node holds
     columns: np.ndarray  # the features to count
-    widths: np.ndarray  # of those
+    widths: np.ndarray  # how many codes each of those has
 
     @classmethod
     def plan(
@@ -78,12 +80,13 @@ class NodeBatches:
         return [range(start, stop) for start, stop in pairwise(starts)]
 
     def class_slots(self) -> np.ndarray:
+        """(nodes, classes): each class's position among the classes that the node holds."""
         return np.maximum(np.cumsum(self.present, axis=1, dtype=np.int16) - 1, 0)
 
     def table(
         self, batch: int, slots: np.ndarray, classes: np.ndarray, weights: np.ndarray | None
     ) -> Histogram:
-        """Add up cells given one by one, with classes as their nodes number them."""
+        """A batch's histogram from single cells. Each node numbers only the classes it holds."""
         n_classes, n_slots = self.shape(batch)
         distinct, entry = rank_keys(slots.ravel(), n_slots)
         keys = entry.reshape(slots.shape) + classes.astype(np.int64) * len(distinct)
@@ -126,14 +129,14 @@ class HistogramBuilder:
                 self.node_batches.table(
                     batch, first_slots[nodes] + codes, classes[:, None], weights
                 )
-                for codes, nodes, classes, weights in self._batches(batch, 16 * _KEYS_AT_ONCE)
+                for codes, nodes, classes, weights in self._chunks(batch, 16 * _KEYS_AT_ONCE)
             ]
             return add_histograms(parts, n_classes, n_slots)
-        # Copying a row of narrow first keys is much faster than broadcasting a sum over it.
+        # Each row's keys start from a prepared row of offsets, which is faster than computing them.
         first_keys = first_slots[:, None] + np.arange(0, size, n_slots)[:, None]
         first_keys = first_keys.astype(np.uint32).reshape(-1, len(self.node_batches.columns))
         dense: np.ndarray = np.zeros(size, np.int32 if self.rows.weights is None else np.int64)
-        for codes, nodes, classes, weights in self._batches(batch, _KEYS_AT_ONCE):
+        for codes, nodes, classes, weights in self._chunks(batch, _KEYS_AT_ONCE):
             keys = first_keys.take(nodes * n_classes + classes, axis=0)
             keys += codes
             amounts = np.int32(1) if weights is None else weights
@@ -142,7 +145,7 @@ class HistogramBuilder:
         slots = np.flatnonzero(np.bitwise_or.reduce(by_class) > 0)
         return compact_histogram(slots, by_class.take(slots, axis=1))
 
-    def _batches(
+    def _chunks(
         self, batch: int, n_keys: int
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray | None]]:
         """Codes, each row's node within the batch, its class slot, and a weight for each code."""

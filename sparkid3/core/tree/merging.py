@@ -59,7 +59,7 @@ def _merge(rows: np.ndarray) -> np.ndarray:
 
 
 def _merge_many(rows: np.ndarray) -> np.ndarray:
-    """First pool branches that have the same largest class, at a like share."""
+    """With very many branches, first pool those whose largest class has a similar share."""
     targets = []
     for split in rows.transpose(1, 0, 2):
         levels = max(1, _MAX_BRANCHES // np.count_nonzero(split.sum(axis=1)))

@@ -34,7 +34,7 @@ _PROBE_ROWS = 2048
 
 
 def block_rows(n_columns: int) -> int:
-    """Wide tables get larger blocks, since each column of each block has a fixed cost."""
+    """The rows in a block. Wide tables get more cells, since each column has a fixed cost."""
     return min(
         1 << 20, max(BLOCK_CELLS // n_columns, min(1 << 15, 3 * BLOCK_CELLS // 2 // n_columns))
     )
@@ -168,7 +168,7 @@ class BlockCounter:
                 continue
             shift = parts[0].shift if parts else 0
             parts.append(count_column(block.column(i), spec, labels, amounts, shift))
-            # Adding up costs more than counting, so it waits until the parts take room.
+            # Adding up costs more than counting, so it waits until the parts grow large.
             if len(parts) > 1 and sum(len(part.code) for part in parts[1:]) > self._room(parts):
                 parts[:] = [add_up(parts, spec.ordered)]
             size += parts[0].rough_bytes

@@ -27,13 +27,12 @@ from sparkid3.spark.tasks import Batches, Message, Task, add_by_key, collect, em
 from sparkid3.spark.weights import Weighting
 
 _STAGED, _SMALL_TABLE = -2, -3  # keys of messages that hold blocks; other keys hold counts
-_FIRST_ORDERED = 200
-_LABEL = -1  # its position among a pass's columns
+_LABEL = -1  # the label's position among a pass's columns
 
 
 @dataclass(frozen=True)
 class KeptRows:
-    """Where a counter finds the rows whose columns were counted."""
+    """The rows that were counted, kept so that they can be encoded next."""
 
     source: BlockSource
     task_rows: list[int]  # how many rows each task read
@@ -54,9 +53,6 @@ def count_blocks(
     counts: list[ValueCounts] = []
     staged = None
     span, results = len(plan.candidates), list[_Result]()
-    ordered = [i for i, spec in enumerate(plan.candidates) if spec.ordered]
-    if len(ordered) > _FIRST_ORDERED and source.cheap and not source.one_task:
-        span = ordered[_FIRST_ORDERED]  # reading the others too would most likely be in vain
     while not results or len(counts) < len(plan.candidates):
         columns = range(len(counts), min(len(counts) + span, len(plan.candidates)))
         stage = not source.cheap and bool(budget or results)
@@ -84,7 +80,7 @@ def count_blocks(
 
 @dataclass(frozen=True)
 class _Result:
-    counts: list[ValueCounts]  # of the leading columns: those that every task had room for
+    counts: list[ValueCounts]  # only for the first columns, for which every task had room
     label: ValueCounts
     rows_left_out: int
     task_rows: list[int]
@@ -92,6 +88,8 @@ class _Result:
 
 
 class _Pass:
+    """One job, which counts a run of the columns. Only `result` runs on the driver."""
+
     def __init__(
         self,
         plan: ColumnPlan,
@@ -115,7 +113,7 @@ class _Pass:
                 BlockCounter(self.specs, self.weighting, self.label_ends),
                 list[pa.Table](),
             )
-            # A source may have any number of partitions, so only the first few get a share.
+            # A source may have any number of partitions, so only the first few may send rows.
             has_share = TaskContext.get().partitionId() < self.tasks  # type: ignore[union-attr]
             room = has_share * allowance // self.tasks
             for block in blocks(batches, self.every_column if stage else self.wanted):

@@ -66,7 +66,7 @@ type Reader = Callable[[Batches], Iterator[EncodedRows]]
 
 @dataclass(frozen=True)
 class RowFilter:
-    """The part of a counter that tasks need."""
+    """Reads a partition's rows inside a task, and keeps those that a counter is about."""
 
     read: Reader
     restrictions: tuple[tuple[int, Sequence[int]], ...] = ()
@@ -79,7 +79,7 @@ class RowFilter:
                 yield rows
 
     def routed(self, batches: Batches) -> Iterator[EncodedRows]:
-        """With the rows at other nodes still in."""
+        """Each row with its node, before the rows at other nodes are dropped."""
         for rows in self.read(batches):
             for column, codes in self.restrictions:
                 rows = rows_with(rows, column, codes)
@@ -88,7 +88,7 @@ class RowFilter:
 
 
 def _packed(rows: EncodedRows) -> dict[str, Any]:
-    """Codes shrink to about a third, and Spark's copying costs more than unpacking them."""
+    """Compressed to about a third, because Spark's copying costs more than decompressing."""
     order = "C" if rows.codes.flags.c_contiguous else "F"
     body = pa.Codec("zstd", 1).compress(rows.codes.ravel("K"), asbytes=True)
     return {**vars(rows), "codes": (body, rows.codes.shape, rows.codes.dtype, order)}
@@ -108,15 +108,17 @@ def stored_rows(batches: Batches) -> Iterator[EncodedRows]:
 
 @dataclass(eq=False)
 class ArrowCounter:
+    """A counter over encoded rows that stay on the executors."""
+
     job: JobContext
     stats: TableStats
     budget: Budget
     frame: DataFrame
     filter: RowFilter  # turns a partition of `frame` into this counter's rows
-    rows: int  # at most this many
-    frame_rows: int
+    rows: int  # how many rows this counter has, at most
+    frame_rows: int  # how many rows `frame` holds
     weighted: bool
-    own_frame: bool = False  # made for one tree, and released when that no longer needs it
+    own_frame: bool = False  # `frame` was cached for one tree, and is released once replaced
     by_node: bool = False  # each open node's rows lie in one partition
     tree_caches: list[DataFrame] = field(default_factory=list)  # shared with derived counters
 
@@ -135,6 +137,7 @@ class ArrowCounter:
         return MemoryCounter(concatenate(blocks), self.stats.widths, len(self.stats.totals))
 
     def cached(self, rebalance: bool) -> ArrowCounter:
+        """With the encoded rows cached, and spread evenly over the tasks if `rebalance`."""
         frame = self._emit_rows()
         frame = frame.repartition(self.job.tasks) if rebalance else frame
         return replace(self, frame=self.job.cache(frame), filter=RowFilter(stored_rows))

@@ -1,86 +1,85 @@
 """Sending many columns from the JVM to Python as few cells.
 
-The JVM charges per cell, so a row's strings travel joined into one. The separator and the mark
-for null are bytes that UTF-8 never uses, so no value can be taken for another.
+The JVM charges for every cell, so a row's strings travel joined into one. Hashing them is most of
+Python's work, so neighbouring columns form a group that is hashed whole, and only its distinct
+combinations are split further. The separators and the mark for null are bytes that UTF-8 never
+uses, so no value can be taken for another.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import batched
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkid3.core.arrays import budgeted_starts, rank_keys
+from sparkid3.core.arrays import rank_keys
 from sparkid3.core.errors import InputError
 
-_SEPARATOR, _NULL = b"\xff", b"\xfe"
+_END_OF_VALUE, _END_OF_GROUP, _NULL = b"\xff", b"\xfd", b"\xfe"
+GROUP_COLUMNS = 4
 BATCH_CELLS = 3_000_000  # split together, which is faster than by Spark's small batches
-_PROBE_ROWS = 500
-_ROWS_PER_COMBINATION = 16
 
 
 def joined_sql(strings: Sequence[str]) -> str:
-    """SQL for one binary cell that holds all these string expressions, each ending in 0xFF."""
-    separator, null = (f"cast(X'{mark.hex()}' as string)" for mark in (_SEPARATOR, _NULL))
-    cells = "".join(f"coalesce({string}, {null}), " for string in strings)
-    return f"cast(concat_ws({separator}, {cells}'') as binary)"
+    """SQL for one binary cell that holds all these string expressions, each with an end mark."""
+    value_end, group_end, null = (
+        f"cast(X'{mark.hex()}' as string)" for mark in (_END_OF_VALUE, _END_OF_GROUP, _NULL)
+    )
+    parts = []
+    for group in batched(strings, GROUP_COLUMNS, strict=False):
+        parts += [*(f"coalesce({string}, {null})" for string in group), group_end]
+    return f"cast(concat_ws({value_end}, {', '.join(parts) or 'null'}) as binary)"
 
 
 def split_joined(joined: pa.Array, n_columns: int) -> list[pa.Array]:
-    """The columns of `joined_sql`, dictionary-encoded.
-
-    Hashing dominates, so neighbouring columns with few values are hashed as one run, and only
-    their distinct combinations are split further.
-    """
-    if not n_columns:
-        return []
-    if len(joined) < 8 * _PROBE_ROWS:
-        return _columns(joined, n_columns)
-    _, probed = _runs(joined[:_PROBE_ROWS], range(n_columns + 1))
-    sizes = np.array([len(own) + 0.5 for own, _ in probed])
-    starts = budgeted_starts(np.log(sizes), np.log(len(joined) / _ROWS_PER_COMBINATION))
-    if len(starts) > 0.7 * n_columns:
-        return _columns(joined, n_columns)
-    combinations, runs = _runs(joined, starts)
-    return [
-        column.take(which)
-        for (own, which), length in zip(runs, np.diff(starts).tolist(), strict=True)
-        for column in _columns(combinations.take(own), length)
-    ]
+    """The columns of `joined_sql`, dictionary-encoded."""
+    sizes = [len(group) for group in batched(range(n_columns), GROUP_COLUMNS, strict=False)]
+    columns = []
+    groups = _distinct_parts(joined, _END_OF_GROUP, len(sizes)) if sizes else ()
+    for number, ((combinations, rows), size) in enumerate(zip(groups, sizes, strict=True)):
+        # Every group but the first begins with the separator that follows the one before.
+        combinations, rows = (
+            pc.binary_slice(combinations, int(number > 0), -1),
+            rows.astype(np.intp),
+        )
+        for values, which in _distinct_parts(combinations, _END_OF_VALUE, size):
+            columns.append(_column(pc.binary_slice(values, 0, -1), which, rows))
+    return columns
 
 
-def _columns(joined: pa.Array, n_columns: int) -> list[pa.Array]:
-    cells, columns = _runs(joined, range(n_columns + 1))
-    values = pc.binary_slice(cells, 0, -1)
-    try:
-        values = pc.if_else(pc.equal(values, _NULL), None, values).cast(pa.string())
-    except pa.ArrowInvalid:
-        raise _not_utf8() from None
-    # Encoding the few distinct values again moves null from the dictionary to the indices.
-    return [values.take(own).dictionary_encode().take(which) for own, which in columns]
-
-
-def _runs(
-    joined: pa.Array, starts: Sequence[int]
-) -> tuple[pa.Array, Iterator[tuple[pa.Array, pa.Array]]]:
-    """All distinct contents of runs; and by run, which are its own and which each row holds."""
-    joined, n_columns = joined.cast(pa.large_binary()), starts[-1]
-    offsets = np.frombuffer(joined.buffers()[1], np.int64)[joined.offset :][: len(joined) + 1]
-    data = joined.buffers()[2][offsets[0] : offsets[-1]]
-    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == _SEPARATOR[0])
-    if len(ends) != len(joined) * n_columns:
+def _distinct_parts(
+    cells: pa.Array, end: bytes, n_parts: int
+) -> Iterator[tuple[pa.Array, np.ndarray]]:
+    """For each part of the cells, its distinct contents and which of them each cell holds."""
+    cells = cells.cast(pa.large_binary())
+    offsets = np.frombuffer(cells.buffers()[1], np.int64)[cells.offset :][: len(cells) + 1]
+    data = cells.buffers()[2][offsets[0] : offsets[-1]]
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == end[0])
+    if len(ends) != len(cells) * n_parts:
         raise _not_utf8()
-    if len(starts) <= n_columns:
-        ends = ends.reshape(-1, n_columns).take(np.array(starts[1:]) - 1, axis=1).ravel()
     bounds = np.zeros(len(ends) + 1, np.int64)
     np.add(ends, 1, out=bounds[1:])
-    cells = pa.Array.from_buffers(pa.large_binary(), len(ends), [None, pa.py_buffer(bounds), data])
-    encoded = cells.dictionary_encode()
-    by_run = encoded.indices.to_numpy().reshape(-1, len(starts) - 1).T
-    ranked = (rank_keys(shared.astype(np.intp), len(encoded.dictionary)) for shared in by_run)
-    return encoded.dictionary, ((pa.array(own), pa.array(which)) for own, which in ranked)
+    parts = pa.Array.from_buffers(pa.large_binary(), len(ends), [None, pa.py_buffer(bounds), data])
+    encoded = parts.dictionary_encode()
+    for shared in encoded.indices.to_numpy().reshape(-1, n_parts).T:
+        own, which = rank_keys(shared.astype(np.intp), len(encoded.dictionary))
+        yield encoded.dictionary.take(own), which
+
+
+def _column(values: pa.Array, which: np.ndarray, rows: np.ndarray) -> pa.Array:
+    """Row r holds `values[which[rows[r]]]`."""
+    is_null = pc.equal(values, _NULL).to_numpy(zero_copy_only=False)
+    try:
+        texts = values.filter(~is_null).cast(pa.string())
+    except pa.ArrowInvalid:
+        raise _not_utf8() from None
+    indices = np.where(is_null, -1, np.cumsum(~is_null) - 1).astype(np.int32).take(which).take(rows)
+    return pa.DictionaryArray.from_arrays(
+        pa.array(indices, mask=indices < 0 if is_null.any() else None), texts, safe=False
+    )
 
 
 def _not_utf8() -> InputError:
