@@ -12,8 +12,8 @@ type When = datetime.date | str | None
 _FIGURES = {
     "Accuracy": ("accuracy", "baseline_accuracy"),
     "ROC AUC": ("roc_auc", ""),
-    "Log loss": ("log_loss", "baseline_log_loss"),
-    "Brier score": ("brier", "baseline_brier"),
+    "Log loss": ("log_loss", "base_log_loss"),
+    "Brier score": ("brier", ""),
     "Lift in the top tenth": ("lift", ""),
     "R²": ("r2", ""),
     "RMSE": ("rmse", "baseline_rmse"),

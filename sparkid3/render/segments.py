@@ -1,5 +1,6 @@
 """A tree's leaves as a list of groups, each with its size and its rate."""
 
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 DEFAULT_SEGMENTS = 12
+_RULE_WIDTH = 76
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,21 @@ class Segment:
     lift: float  # the rate over the whole table's
 
 
-class FigureTable(Table):
-    """A table whose first column is text, and whose others are numbers that are already worded."""
+class _RuleTable(Table):
+    """A rule, and then numbers that are already worded."""
 
     def numeric_columns(self) -> list[bool]:
         return [i > 0 for i in range(len(self.header))]
+
+    def to_text(self) -> str:
+        """A long rule goes on over several lines, so that the figures stay in view."""
+        rows = []
+        for rule, *figures in self.rows:
+            first, *others = textwrap.wrap(
+                rule, _RULE_WIDTH, subsequent_indent="  ", break_on_hyphens=False
+            )
+            rows += [[first, *figures], *([line, *[""] * len(figures)] for line in others)]
+        return Table.to_text(_RuleTable(self.header, rows))
 
 
 class Segments(Displayed):
@@ -88,7 +100,7 @@ class Segments(Displayed):
             [rule_words(flat.path(each.leaf), MOST_VALUES), *figure_words(flat, rates, each.leaf)]
             for each in self
         ]
-        return [headline(flat, rates), FigureTable(header, rows)]
+        return [headline(flat, rates), _RuleTable(header, rows)]
 
 
 def subject_words(flat: FlatTree, rates: Rates) -> str:

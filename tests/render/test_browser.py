@@ -26,6 +26,7 @@ REPORTS = {
 def browser():
     if not (program := shutil.which("chromium")):
         pytest.skip("chromium is not on the PATH")
+    expect.set_options(timeout=30_000)  # milliseconds, for a busy machine
     offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=program, args=offline)

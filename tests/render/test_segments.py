@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 from render import trees
+from render.random_trees import random_tree
 from scipy.stats import binomtest
 
 from sparkid3.core.errors import InputError
@@ -55,3 +56,9 @@ def test_fewer_segments_are_the_leaves_of_the_pruned_tree():
     assert [pruned.node(each.leaf).rule for each in segments] == [each.rule for each in segments]
     with pytest.raises(InputError, match="number of leaves is 0"):
         TREE.pruned(0)
+
+
+def test_a_long_rule_is_wrapped_when_printed_and_whole_in_pandas():
+    segments = random_tree(0).segments(30)
+    assert max(map(len, segments.to_pandas().rule)) > 150
+    assert max(map(len, str(segments).split("\n"))) < 120

@@ -132,9 +132,11 @@ def test_without_a_positive_class_the_predicted_one_is_explained():
 def test_a_saved_model_scores_with_only_numpy_and_pandas():
     folder = Path(__file__).parents[1] / "ml" / "fixtures" / "tree-model-1"
     program = (
-        "import sys; sys.modules.update(dict.fromkeys(['pyspark', 'pyarrow', 'scipy', 'jinja2']));"
+        "import sys; sys.modules.update(dict.fromkeys(sys.argv[2:]));"
         "import pandas, sparkid3; tree = sparkid3.Tree.load(sys.argv[1]);"
         "frame = pandas.DataFrame({each.name: [None] for each in tree.flat.features});"
         "print(tree.predict_proba(frame).to_numpy().sum().round(9), len(tree.segments(1)))"
     )
-    assert subprocess.check_output([sys.executable, "-c", program, folder], text=True) == "1.0 1\n"
+    absent = ["pyspark", "py4j", "pyarrow", "scipy", "jinja2", "tqdm"]
+    printed = subprocess.check_output([sys.executable, "-c", program, folder, *absent], text=True)
+    assert printed == "1.0 1\n"
