@@ -10,10 +10,15 @@ SPARK_TESTS := tests/spark tests/ml tests/analysis tests/io
 # spark-submit finds PySpark, and the workers their Python, through PATH.
 RUN := PATH="$(BIN):$$PATH" SPARK_LOCAL_IP=127.0.0.1
 
-.PHONY: demo test check test-slow test-connect bench api dist java
+.PHONY: demo test check test-slow test-connect test-platforms bench api dist java
 
+# Spark's launcher gives the JVM two options that it warns of, before any job could prevent it.
+JVM_NOISE := /^WARNING: (Using incubator modules|package sun.security.action)/d
+
+demo: SHELL := bash
 demo: java $(VENV)/.has-package
-	$(RUN) spark-submit --master 'local[*]' jobs/train.py examples/weather.csv --label 'Play?'
+	set -o pipefail; $(RUN) spark-submit --master 'local[*]' \
+		jobs/train.py examples/weather.csv --label 'Play?' 2>&1 | sed -E '$(JVM_NOISE)'
 
 test: java $(VENV)/.has-dev
 	$(RUN) pytest $(ARGS)
@@ -28,6 +33,10 @@ test-slow: java $(VENV)/.has-dev
 
 test-connect: java $(VENV)/.has-dev $(VENV)/.has-connect
 	$(RUN) SPARKID3_TEST_CONNECT=1 pytest $(SPARK_TESTS) $(ARGS)
+
+test-platforms: java $(VENV)/.has-dev $(VENV)/.has-connect $(VENV)/.has-platforms
+	@command -v mvn >/dev/null || { echo 'These tests need Maven (mvn) and a JDK.' >&2; exit 1; }
+	$(RUN) pytest -m platform tests/platforms $(ARGS)
 
 bench: java $(VENV)/.has-bench
 	$(RUN) python -m benchmarks.run $(ARGS)
@@ -50,9 +59,9 @@ $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(@D) || { rm -f $@; exit 1; }
 
 $(VENV)/.has-package: pyproject.toml | $(VENV)/pyvenv.cfg
-	"$(BIN)/python" -m pip install --quiet --editable .
+	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check --editable .
 	@touch $@
 
 $(VENV)/.has-%: pyproject.toml | $(VENV)/pyvenv.cfg
-	"$(BIN)/python" -m pip install --quiet --editable '.[$*]'
+	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
 	@touch $@ $(VENV)/.has-package

@@ -13,7 +13,12 @@ os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PAT
 
 
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory):
+def spark_settings():
+    return {}
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory, spark_settings):
     """One session for all tests. SPARKID3_TEST_CONNECT=1 makes it a Spark Connect session."""
     from pyspark.sql import SparkSession
 
@@ -26,6 +31,7 @@ def spark(tmp_path_factory):
         .config("spark.ui.showConsoleProgress", "false")
         .config("spark.sql.shuffle.partitions", "2")
         .config("spark.sql.warehouse.dir", str(tmp_path_factory.mktemp("warehouse")))
+        .config(map=spark_settings)
     )
     connect = os.environ.get("SPARKID3_TEST_CONNECT")
     session = (builder.remote("local[2]") if connect else builder.master("local[2]")).getOrCreate()

@@ -31,6 +31,10 @@ class Environment:
         inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
         return inherited | {"PYSPARK_PYTHON": self.python, "SPARK_HOME": pyspark.__path__[0]}
 
+    @property
+    def options(self):
+        return {"cwd": self.directory, "env": self.variables}
+
     def run(self, *command, check=True, **variables):
         done = subprocess.run(
             list(map(str, command)),

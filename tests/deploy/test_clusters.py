@@ -1,47 +1,23 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 import pyarrow.parquet as pq
 import pytest
+from support.processes import LOOPBACK, free_port, running
 
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 JOBS = ROOT / "jobs"
-LOOPBACK = "127.0.0.1"
 SUBMIT = ["spark-submit", "--conf", f"spark.driver.host={LOOPBACK}"]
 SUBMIT += ["--conf", "spark.ui.enabled=false", "--executor-memory", "1g"]
-
-
-def free_port():
-    with socket.create_server((LOOPBACK, 0)) as server:
-        return server.getsockname()[1]
-
-
-@contextmanager
-def running(command, environment, **streams):
-    """In a process group of its own, which ends with the block."""
-    with subprocess.Popen(
-        list(map(str, command)),
-        cwd=environment.directory,
-        env=environment.variables,
-        start_new_session=True,
-        text=True,
-        **streams,
-    ) as process:
-        try:
-            yield process
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
 
 
 def alive_workers(ui_port):
@@ -63,7 +39,7 @@ def standalone(bare):
 
         def start(role, *arguments):
             command = ["spark-class", f"{deploy}.{role}", *common, *arguments]
-            return stack.enter_context(running(command, bare))
+            return stack.enter_context(running(command, **bare.options))
 
         start("master.Master", "--port", port, "--webui-port", ui_port)
         size = ["--cores", 1, "--memory", "1g", "--webui-port", 0]
@@ -98,7 +74,7 @@ def test_each_job_runs_on_a_standalone_cluster_and_a_lost_executor_changes_nothi
 
     command = [*submit, JOBS / "train.py", noisy_table, *training, "--json"]
     with open(bare.directory / "out.json", "w+") as out:
-        with running(command, bare, stdout=out, stderr=subprocess.PIPE) as driver:
+        with running(command, **bare.options, stdout=out, stderr=subprocess.PIPE) as driver:
             assert any("level 2" in line for line in driver.stderr)
             (executor,) = executors_of(workers[0])
             os.kill(executor, signal.SIGKILL)
