@@ -176,3 +176,12 @@ def test_missing_constant_and_many_valued_columns_are_handled(search):
 def test_a_label_of_one_class_selects_nothing():
     table = pa.table({**noise(np.random.default_rng(8), 100), "y": np.ones(100, bool)})
     assert [select(table, search).features for search in SEARCHES] == [[]] * 3
+
+
+@pytest.mark.parametrize("search", [*SEARCHES, "rank"])
+def test_a_table_of_ids_alone_selects_nothing_and_names_them(search):
+    rows = np.arange(2000)
+    table = pa.table({"row": rows, "customer": words(rows % 500), "y": rows % 2})
+    selection = select(table, search)
+    assert selection.features == [] and list(selection.left_out) == ["row", "customer"]
+    assert all(why.startswith("id-like") for why in selection.to_pandas().reason)

@@ -142,6 +142,8 @@ def test_the_result_accounts_for_every_column():
     selection = select(planted(0))
     dropped = ({"t0", "t0 copy"} - set(selection.features)).pop()
     assert selection.left_out[dropped].startswith("redundant with t0")
+    partner = ({"xa", "xa copy"} - set(selection.features)).pop()
+    assert selection.left_out[partner].startswith("redundant with xa")
     assert selection.left_out["id"].startswith("id-like")
     assert selection.left_out["n0"] == "no gain beyond chance"
     assert len(selection.features) + len(selection.left_out) == 30

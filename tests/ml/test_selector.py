@@ -149,3 +149,15 @@ def test_a_sparse_vector_is_searched_and_feeds_mllib(spark):
     assert len(model.selection.left_out) == 1198 and len(repr(model).splitlines()) < 200
     peer = DecisionTreeClassifier(featuresCol="chosen").fit(model.transform(frame))
     assert (peer.numFeatures, peer.numNodes) == (2, 5)
+
+
+def test_a_selector_model_of_format_2_still_loads(nested):
+    model = InfoGainSelectorModel.load(str(Path(__file__).parent / "fixtures" / "selector-model-2"))
+    assert model.transform(nested).columns == [
+        "key",
+        "profile",
+        "amount",
+        "tags",
+        "label",
+        "chosen",
+    ]

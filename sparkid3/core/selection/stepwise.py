@@ -223,7 +223,7 @@ class StepwiseSearch(Search):
         for (a, b), joint in zip(pairs, self.table.of(pairs), strict=True):
             apart = self.table.one(a), self.table.one(b)
             gain = joint.gain - sum(score.gain for score in apart)
-            # Thin groups make the expectation less sure, so that of the pair is not reduced.
+            # The pair's whole expected gain is charged, since thin groups make it less sure.
             extra = float(
                 net_information(*np.array([gain, joint.expected_gain]) * self._rows * LN2)
             )
@@ -271,15 +271,12 @@ class StepwiseSearch(Search):
         used = self._groups.information_by_column()
 
         def standing(name: str) -> tuple:
+            """Untried columns come first, and of those the ones that the groups use least."""
             if name in self._last_tried:
                 margin = _MARGIN * (name in self.preferred)
                 return 1, _z(self._last_tried[name][0].gain) + margin
-            return (
-                0,
-                name in self.preferred,
-                used[self.table.index[name]],
-                round(self._alone(name), 6),
-            )
+            alone = round(self._alone(name), 6)
+            return 0, name in self.preferred, used[self.table.index[name]], alone
 
         tried: dict[str, Groups] = {}
         while removable:
@@ -327,9 +324,12 @@ class StepwiseSearch(Search):
         return {name: gains[name] for name in self.current if name in gains}
 
     def gains_left(self, names: Sequence[str]) -> dict[str, np.ndarray]:
-        bar = math.log(len(self.candidates) / _LEVEL)
-        return {
-            name: np.array([self._beside(name, anchor).gain for anchor in self.current]) / alone
-            for name in names
-            if (alone := self._alone(name)) > bar
-        }
+        """As in `Search`. For a column that matters only beside others, association stands in."""
+        bar, left = math.log(max(len(self.candidates), 1) / _LEVEL), {}
+        for name in names:
+            alone, besides = self._alone(name), (self._beside(name, c) for c in self.current)
+            if alone > bar:
+                left[name] = np.array([beside.gain / alone for beside in besides])
+            elif any(name in pair for pair in self._interactions):
+                left[name] = np.array([1 - beside.association for beside in besides])
+        return left
