@@ -24,7 +24,9 @@ from sparkid3.core.selection.subset_table import Names, SubsetScores
 from sparkid3.core.stats.conditional_gain import net_information
 from sparkid3.core.stats.entropy import LN2
 
-_LEVEL = 0.05  # bounds each step's chance of admitting noise; the real chance is far smaller
+# Levels of significance, shared among the candidates. The first column's is the stricter, so that
+# a table of pure noise seldom gets any.
+_FIRST_LEVEL, _LEVEL = 0.007, 0.05
 _LEAST_SHARE = 0.002  # of the score that a column must add, or large tables would keep all
 _MARGIN = 3.5  # on the scale of `_z`: 2.5 standard errors of the difference between two gains
 _FALL = 5  # the same since a column came in, which is more as it was picked for a high gain
@@ -148,7 +150,8 @@ class StepwiseSearch(Search):
     def _is_worthwhile(self, offer: _Offer) -> bool:
         """The bar is lower for preferred columns by the sampling error, and higher for others."""
         # As in Benjamini and Hochberg's rule, the level grows with the number of columns found.
-        level = _LEVEL * (1 + len(set(self.current).difference(offer.columns)))
+        found = len(set(self.current).difference(offer.columns))
+        level = _LEVEL * (1 + found) if found else _FIRST_LEVEL
         bar = _z(max(math.log(len(self.candidates) / level), _LEAST_SHARE * self._total))
         if not self.preferred.issuperset(offer.columns):
             return _z(offer.merit) > bar + _MARGIN * self._resists_change
@@ -325,7 +328,7 @@ class StepwiseSearch(Search):
 
     def gains_left(self, names: Sequence[str]) -> dict[str, np.ndarray]:
         """As in `Search`. For a column that matters only beside others, association stands in."""
-        bar, left = math.log(max(len(self.candidates), 1) / _LEVEL), {}
+        bar, left = math.log(max(len(self.candidates), 1) / _FIRST_LEVEL), {}
         for name in names:
             alone, besides = self._alone(name), (self._beside(name, c) for c in self.current)
             if alone > bar:
