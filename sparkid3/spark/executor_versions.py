@@ -18,7 +18,7 @@ _LIBRARIES = ("numpy", "pandas", "pyarrow")
 
 def blame_older_libraries(spark: SparkSession, error: BaseException | None) -> None:
     """Raise a clearer error in place of `error`, if a task raised it on such an executor."""
-    if not isinstance(error, PythonException) or "InputError" in str(error):
+    if not isinstance(error, PythonException) or "InputError: " in str(error):
         return
     theirs: list[str] = []
     with suppress(Exception):  # then the first error says more

@@ -22,11 +22,17 @@ def test_a_service_without_a_cache_or_settings_trains_the_same_tree(
     def refuse(*_):
         raise AnalysisException("NOT_SUPPORTED_WITH_SERVERLESS")
 
+    def guarded(conf, key, *default):
+        """PySpark itself asks for some settings, which such a service allows."""
+        is_allowed = key.startswith(("spark.sql.execution.", "spark.sql.session."))
+        return get(conf, key, *default) if is_allowed else refuse()
+
+    get = type(spark.conf).get
     expected, frames = fitted("arrow"), type(spark.range(0))
     monkeypatch.setattr(frames, "persist", refuse)
     monkeypatch.setattr(frames, "unpersist", refuse)
     monkeypatch.setattr(frames, "storageLevel", property(refuse))
-    monkeypatch.setattr(type(spark.conf), "get", refuse)
+    monkeypatch.setattr(type(spark.conf), "get", guarded)
     assert fitted("arrow") == fitted("sql") == expected
 
 
