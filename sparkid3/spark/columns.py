@@ -95,7 +95,7 @@ def plan_columns(frame: DataFrame, roles: Roles) -> ColumnPlan:
         for member in members(frame)
         if not excluded.cover(member) and (roles.features is None or insisted.touch(member))
     ]
-    candidates, set_aside = [], {}
+    candidates, set_aside, own_names = [], {}, set(frame.columns)
     for member, why in _with_elements(frame, offered, reserved):
         name, is_named = member.field.name, member.path in insisted.paths
         if excluded.cover(member) or not (roles.features is None or insisted.cover(member)):
@@ -110,6 +110,8 @@ def plan_columns(frame: DataFrame, roles: Roles) -> ColumnPlan:
         if why:
             set_aside[name] = why
         else:
+            # An element that repeats a column of the frame is that column, and needs no path.
+            member = Member(member.field, (name,)) if name in own_names else member
             candidates.append(
                 _spec(member, as_category or (roles.guards and _is_nominal(member)), guarded)
             )

@@ -6,6 +6,7 @@ from sparkid3.cli.data import check_data, open_to_learn
 from sparkid3.cli.estimators import check_tree_settings, tree_estimator
 from sparkid3.cli.history import apply_features_from
 from sparkid3.cli.job import Job
+from sparkid3.cli.run_record import without_secrets
 from sparkid3.cli.settings import Settings
 from sparkid3.formats.tree import tree_to_dict
 from sparkid3.io.filesystems import path_text
@@ -34,7 +35,7 @@ def run(job: Job, settings: Settings) -> None:
         (model.write().overwrite() if job.overwrite else model.write()).save(settings.model)
         job.published(settings.model, record=f"{path_text(settings.model)}/run.json")
     if settings.report:
-        job.write(settings.report, model.tree.to_html(summary))
+        job.write(settings.report, model.tree.to_html(summary, data=without_secrets(settings.data)))
     flat = model.tree.flat
     content = settings.json and {"summary": asdict(summary), "tree": tree_to_dict(flat)}
     job.show(content, summary, tree_text(flat, nodes_in_preview(flat)))

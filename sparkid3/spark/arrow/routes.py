@@ -48,7 +48,8 @@ def direct_source(frame: DataFrame, specs: Sequence[ColumnSpec]) -> ArrowSource 
     own = {field.name: kind_of(field.dataType) for field in frame.schema}
     # Any other cast, such as from a date to an instant, follows Spark's rules.
     plain = all(
-        s.kind == own[s.name] or (s.kind == "double" and own[s.name] in NUMBER_KINDS) for s in specs
+        s.kind == own.get(s.name) or (s.kind == "double" and own.get(s.name) in NUMBER_KINDS)
+        for s in specs
     )
     return source_of(frame) if plain else None
 
