@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, astuple, dataclass, field, fields
+from dataclasses import asdict, astuple, dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any
 
 from sparkid3.core.display import Displayed, Section, Table
@@ -133,10 +133,15 @@ class Ranking(Displayed):
         if any(row.information_value is not None for row in self.features):
             header.append("information_value")
         header += ["p_value", "distinct", "missing"]
+        # A p-value too small for a double must not read as exactly zero.
+        rows = [
+            replace(r, p_value=r.p_value if r.p_value is None else max(r.p_value, 1e-300))
+            for r in self.features
+        ]
         return [
             f"{rows_line(self.rows_used, self.rows_left_out)} "
             f"Entropy of {self.label}: {self.class_entropy:.3f} bits.",
-            Table(header, [[getattr(row, name) for name in header] for row in self.features]),
+            Table(header, [[getattr(row, name) for name in header] for row in rows]),
             *self.notes,
             *set_aside_lines(self.set_aside),
             *leak_lines(self.leaks),

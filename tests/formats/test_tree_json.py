@@ -132,3 +132,11 @@ def test_a_date_beyond_the_calendar_is_refused():
     signup["values"][0] = -(10**9)
     with pytest.raises(InputError, match="damaged"):
         tree_from_json(data)
+
+
+def test_a_stored_version_2_tree_still_loads():
+    text = Path(__file__).with_name("tree-version-2.json").read_text()
+    tree = Tree.from_json(text)
+    shares = tree.predict_proba({"contract": "monthly", "support_calls": 4})
+    assert shares["yes"] == pytest.approx(0.860985, abs=1e-6)
+    assert tree.root.children[0].branch == "contract in {annual, two-year}"

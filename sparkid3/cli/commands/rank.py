@@ -20,6 +20,7 @@ from sparkid3.cli.data import check_data, open_to_learn
 from sparkid3.cli.dated_files import DatedFiles
 from sparkid3.cli.job import Job
 from sparkid3.cli.reading_flags import READING
+from sparkid3.cli.run_record import without_secrets
 from sparkid3.cli.settings import Settings
 from sparkid3.core.errors import InputError, find_column
 from sparkid3.core.options import ENGINES, check_engine
@@ -56,7 +57,9 @@ def run(job: Job, settings: Settings) -> None:
     if settings.report:
         from sparkid3.render.reports import ranking_report
 
-        job.write(settings.report, ranking_report(result, pairs))
+        job.write(
+            settings.report, ranking_report(result, pairs, data=without_secrets(settings.data))
+        )
     between = pairs and f"Symmetric uncertainty between columns:\n\n{pairs}"
     job.show(content, result, values, between)
 

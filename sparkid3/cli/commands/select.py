@@ -8,6 +8,7 @@ from sparkid3.cli.arguments import SELECTOR
 from sparkid3.cli.data import check_data, open_to_learn
 from sparkid3.cli.history import History, changes_between
 from sparkid3.cli.job import CheckFailed, Job
+from sparkid3.cli.run_record import without_secrets
 from sparkid3.cli.settings import Settings
 from sparkid3.core.errors import InputError
 from sparkid3.core.results import Selection
@@ -47,7 +48,7 @@ def run(job: Job, settings: Settings) -> None:
     if settings.report:
         from sparkid3.render.reports import selection_report
 
-        job.write(settings.report, selection_report(selection))
+        job.write(settings.report, selection_report(selection, data=without_secrets(settings.data)))
     job.show(result, selection, changes)
 
 

@@ -63,6 +63,8 @@ class Search:
         self.table, self.evaluator, self.options = table, evaluator, options
         self.candidates, self.forced, self.preferred = candidates, forced, set(preferred)
         self.current = candidates if options.search == "backward" else forced
+        # Columns that were screened out had their chance too, so they share the level of a test.
+        self.n_tried = len(candidates) + table.stats.screened_out
         self.steps: list[Step] = []
         self._visited = {frozenset(self.current)}
         self._pinned = set(forced)
@@ -94,7 +96,7 @@ class Search:
     def _judge(self, moves: Sequence[Move], current: Names) -> list[Verdict]:
         if not moves:
             return []
-        return self.evaluator.judge(self.table, current, moves, len(self.candidates))
+        return self.evaluator.judge(self.table, current, moves, self.n_tried)
 
     def _rank(self) -> str:
         """Each column is scored alone."""
@@ -161,7 +163,7 @@ class Search:
 
     def gains_left(self, names: Sequence[str]) -> dict[str, np.ndarray]:
         """For those that tell something alone, the share of it left given each chosen column."""
-        evidence = Evidence(self.table, len(self.candidates))
+        evidence = Evidence(self.table, self.n_tried)
         alone = evidence.joint([(name, ()) for name in names])
         useful = list(compress(names, evidence.significant(alone) | evidence.large(alone)))
         anchors = () if self.options.search == "rank" else self.current

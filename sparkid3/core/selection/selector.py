@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -78,7 +79,10 @@ def select_columns(
     if options.search != "rank" and not textbook:
         dropped = _screened_out(singles, candidates, {*forced, *preferred}, options.num_features)
     searched = tuple(name for name in candidates if name not in dropped)
-    stats, kept_bands = without(stats, dropped), without(bands, dropped)
+    screened_out = stats.screened_out + len(dropped)
+    stats, kept_bands = (
+        replace(without(each, dropped), screened_out=screened_out) for each in (stats, bands)
+    )
     is_default = isinstance(evaluator, evaluators.AdjustedGain) and options.search != "rank"
     if is_default and singles.one().rows >= TINY_ROWS:
         table = SubsetScores(with_finer_bands(stats, kept_bands), partial(make_counter, True))

@@ -152,7 +152,7 @@ class StepwiseSearch(Search):
         # As in Benjamini and Hochberg's rule, the level grows with the number of columns found.
         found = len(set(self.current).difference(offer.columns))
         level = _LEVEL * (1 + found) if found else _FIRST_LEVEL
-        bar = _z(max(math.log(len(self.candidates) / level), _LEAST_SHARE * self._total))
+        bar = _z(max(math.log(self.n_tried / level), _LEAST_SHARE * self._total))
         if not self.preferred.issuperset(offer.columns):
             return _z(offer.merit) > bar + _MARGIN * self._resists_change
         if _z(offer.merit) > bar:
@@ -316,7 +316,7 @@ class StepwiseSearch(Search):
         gains += [offer.gain for offer in self._with_partners(rest) if offer.columns == (name,)]
         # While the joint values are few, they also show columns that matter only all together.
         if math.prod(self.table.one(n).groups for n in self.current) <= self._rows / 2:
-            evidence = Evidence(self.table, len(self.candidates))
+            evidence = Evidence(self.table, self.n_tried)
             rise = evidence.joint([(name, rest)])
             gains += (rise.adjusted[evidence.significant(rise)] * self._rows * LN2).tolist()
         return _Offer((name,), max(gains))
@@ -328,7 +328,7 @@ class StepwiseSearch(Search):
 
     def gains_left(self, names: Sequence[str]) -> dict[str, np.ndarray]:
         """As in `Search`. For a column that matters only beside others, association stands in."""
-        bar, left = math.log(max(len(self.candidates), 1) / _FIRST_LEVEL), {}
+        bar, left = math.log(max(self.n_tried, 1) / _FIRST_LEVEL), {}
         for name in names:
             alone, besides = self._alone(name), (self._beside(name, c) for c in self.current)
             if alone > bar:
