@@ -4,15 +4,23 @@ from collections.abc import Callable, Sequence
 
 from pyspark.sql import DataFrame
 
+from sparkid3.cli.estimators import refuse_other_task
 from sparkid3.cli.flags import Flag
 from sparkid3.cli.job import Job
 from sparkid3.io.outputs import check_table_writable, write_table
+from sparkid3.io.store import load_model
 from sparkid3.ml.classifier import ID3Model
+from sparkid3.ml.regressor import ID3RegressionModel
+from sparkid3.ml.tree_model import TreeModel
 
 
-def load_tree_model(job: Job, overrides: Sequence[Flag]) -> ID3Model:
-    job.spark_for(job.settings.model)  # a remote model is loaded through the active session
-    model = ID3Model.load(job.settings.model).setParams(**job.settings.params(overrides))
+def load_tree_model(job: Job, overrides: Sequence[Flag]) -> TreeModel:
+    path = job.settings.model
+    metadata, _ = load_model(job.spark_for(path), path)
+    is_regression = metadata["class"].endswith(f".{ID3RegressionModel.__name__}")
+    refuse_other_task(job.settings, is_regression)
+    model = (ID3RegressionModel if is_regression else ID3Model).load(path)
+    model.setParams(**job.settings.params(overrides))
     job.reading = model.reading
     return model
 

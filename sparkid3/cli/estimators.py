@@ -26,7 +26,7 @@ def refuse_other_task(settings: Settings, is_regression: bool) -> None:
     if is_regression:
         settings.refuse([flag.key for flag in CLASSES_ONLY], "is for classes, not a numeric label")
     else:
-        settings.refuse([QUANTILES.key], "goes with --task regression")
+        settings.refuse([QUANTILES.key], "is for a numeric label (--task regression)")
 
 
 def tree_estimator(settings: Settings) -> ID3Classifier | ID3Regressor:

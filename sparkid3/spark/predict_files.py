@@ -38,7 +38,7 @@ def parquet_writer(
     def with_predictions(table: pa.Table) -> pa.Table:
         inputs = [stored_array(table[spec.name], spec.kind) for spec in predictor.specs]
         outputs = predictor(inputs, len(table))
-        outputs["label"] = labels.take(outputs["class"])
+        outputs.setdefault("label", labels.take(outputs["class"]))  # a regression tree has its own
         columns = {
             name: table[own]
             if pa.types.is_dictionary(table[own].type)

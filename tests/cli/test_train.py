@@ -85,6 +85,6 @@ def test_an_interrupted_or_failed_run_ends_with_one_line(cli_without_spark, monk
         def fail(*_, error=error):
             raise error
 
-        monkeypatch.setattr("sparkid3.cli.show.run", fail)
+        monkeypatch.setattr("sparkid3.cli.commands.show.run", fail)
         (message,) = cli_without_spark("show", "m", code=1).err.splitlines()
         assert line in message

@@ -35,7 +35,7 @@ BUDGET = [
 ]
 REPORT = Flag("report", PATH, "also write a self-contained HTML report")
 FAIL_ON_LEAK = Flag("fail-on-leak", SWITCH, "exit 3 if a column gives the label away")
-OUTPUT_FORMAT = Flag("output-format", TEXT, "parquet, csv, tsv, json, orc or table")
+OUTPUT_FORMAT = Flag("output-format", TEXT, "parquet, csv, tsv, json, orc, delta or table")
 VERBOSE = Flag("verbose", SWITCH, "show Spark's own log, and tracebacks")
 JSON = Flag("json", SWITCH, "print the result as JSON")
 EVERY_JOB = {
