@@ -27,6 +27,11 @@ def spark(tmp_path_factory, spark_settings):
         .config("spark.driver.host", "127.0.0.1")
         .config("spark.connect.grpc.binding.address", "127.0.0.1")
         .config("spark.driver.memory", "2g")
+        # The tests are short, so the optimising compiler would only take a core from them.
+        .config(
+            "spark.driver.extraJavaOptions",
+            "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m",
+        )
         .config("spark.ui.enabled", "false")
         .config("spark.ui.showConsoleProgress", "false")
         .config("spark.sql.shuffle.partitions", "2")

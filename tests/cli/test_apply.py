@@ -19,7 +19,15 @@ def test_predict_keeps_text_as_it_was_and_matches_other_spellings(
     data = table("new.csv", "id,outlook,Humidity,Windy,price", rows)
     outcome = cli("predict", data, "--model", weather_model, "--output", tmp_path / "p.csv")
     written = rows_of(tmp_path / "p.csv")
-    assert [tuple(row.values()) for row in written] == [(*row, "No", "1.0", "0.0") for row in rows]
+    assert [tuple(row.values())[:6] for row in written] == [(*row, "No") for row in rows]
+    tree, keys = ID3Model.load(weather_model).tree, ("Outlook", "Humidity", "Windy")
+    clean = [
+        dict(zip(keys, row, strict=True))
+        for row in [("Sunny", "High", False), ("Rain", None, True)]
+    ]
+    assert [float(row["probability_No"]) for row in written] == [
+        tree.predict_proba(row)["No"] for row in clean
+    ]
     assert list(written[0])[:5] == ["id", "outlook", "Humidity", "Windy", "price"]
     assert "Predicted 2 rows" in outcome.out and (tmp_path / "_p.csv.run.json").exists()
 

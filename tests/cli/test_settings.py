@@ -2,19 +2,22 @@ from datetime import date
 
 import pytest
 
-from sparkid3 import ID3Classifier, InfoGainSelector
+from sparkid3 import ID3Classifier, ID3Regressor, InfoGainSelector
 from sparkid3.cli.arguments import SELECTOR
-from sparkid3.cli.arguments.trees import CLASSIFIER
+from sparkid3.cli.arguments.trees import CLASSIFIER, REGRESSOR
 from sparkid3.cli.run_record import record_beside, without_secrets
 from sparkid3.cli.settings import param_name, read_settings
 from sparkid3.io.filesystems import is_hidden
 
 
 @pytest.mark.parametrize(
-    ("estimator", "flags"), [(ID3Classifier, CLASSIFIER), (InfoGainSelector, SELECTOR)]
+    ("estimator", "flags"),
+    [(ID3Classifier, CLASSIFIER), (ID3Regressor, REGRESSOR), (InfoGainSelector, SELECTOR)],
 )
 def test_every_estimator_parameter_is_a_flag(estimator, flags):
-    assert {param_name(flag.key) for flag in flags} == {param.name for param in estimator().params}
+    # No command transforms with a selector, so its output column has no flag.
+    names = {param.name for param in estimator().params} - {"outputCol"}
+    assert {param_name(flag.key) for flag in flags} == names
 
 
 def test_flags_win_over_the_settings_file(tmp_path):

@@ -189,7 +189,7 @@ def test_class_weights_rescale_the_probabilities_but_not_the_counts():
 
 def test_a_tie_between_classes_goes_the_parents_way():
     table = pa.table(
-        {"x": list("aa") + list("b") * 30 + list("c") * 20, "y": [0, 1] + [1] * 30 + [0] * 20}
+        {"x": list("aa") + list("b") * 20 + list("c") * 10, "y": [0, 1] + [1] * 20 + [0] * 10}
     )
     assert Tree(fit_arrays(table, "y")).predict({"x": "a"}) == 1
     assert Tree(fit_arrays(table, "y", textbook=True)).predict({"x": "a"}) == 0

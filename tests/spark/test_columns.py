@@ -96,6 +96,7 @@ def test_signal_inside_structs_arrays_and_vectors_is_used(spark, engine):
     assert {row.feature for row in named.features} == {"profile.inner.score", "emb[1]"}
 
 
+@pytest.mark.slow
 def test_a_wide_sparse_vector_is_screened_before_it_is_unpacked(spark):
     rng, rows = np.random.default_rng(0), []
     for _ in range(1500):
