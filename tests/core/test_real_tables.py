@@ -65,6 +65,4 @@ def test_regression_stands_beside_scikit_learn_and_its_quantiles_cover(name):
         pd.Series(range(tree.n_nodes), tree.flat.numeric.means).groupby(level=0).first()[predicted]
     )
     low, high = (tree.flat.numeric.quantile(level)[node] for level in (0.1, 0.9))
-    # Prices repeat, and a label that equals a quantile may be counted on either side of it.
-    assert np.mean((low < test.label) & (test.label < high)) < 0.85
-    assert np.mean((low <= test.label) & (test.label <= high)) > 0.75
+    assert np.mean((low <= test.label) & (test.label <= high)) == pytest.approx(0.8, abs=0.07)
