@@ -14,7 +14,6 @@ SECTIONS = {
     "speed": "speed.main_paths",
     "xgboost": "speed.two_classes",
     "regression": "speed.regression",
-    "csv": "speed.from_text",
     "numeric": "speed.half_numeric",
     "process": "speed.whole_process",
     "selection": "selection.searches",

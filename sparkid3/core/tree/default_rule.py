@@ -23,6 +23,8 @@ GROW_ABOVE = 2.5
 # rows are better spent on that column. More is asked of a band, since an ordered column is easily
 # cut again further down.
 _FOR_A_GROUP, _FOR_A_BAND = 0.5, 2.0
+# A node with more rows can spare them, so it asks less of a group. That also saves passes.
+_LARGE_NODE = 250_000
 _FEWEST_CHOICES = 6  # a narrow table is charged as for this many columns, or noise would often pass
 FINALISTS = 4  # of each kind of column, the most that are branched in full
 
@@ -55,7 +57,8 @@ class DefaultRule:
         if not len(runs):
             return Choice(scores, column, reason, charge, runs)
         first_score.flat[runs] = 0
-        multiple = np.where(self.ordered[column], _FOR_A_BAND, _FOR_A_GROUP)
+        for_a_group = _FOR_A_GROUP * np.minimum(_LARGE_NODE / rows, 1)
+        multiple = np.where(self.ordered[column], _FOR_A_BAND, for_a_group)
         least_rate = multiple * first_score.max(axis=1) / rows
         branching = self._branch(halver, runs, least_rate)
         charge[column != LEAF] = branching.charge

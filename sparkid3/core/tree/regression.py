@@ -49,7 +49,9 @@ def with_numeric_leaves(tree: FlatTree, stats: TableStats, counter: Counter) -> 
     starts = np.maximum(2 * values - ends, np.append(smallest, ends[:-1]))
     quantiles = _quantiles(shares, np.minimum(starts, ends), ends)
     medians = quantiles[:, LEVELS == 0.5]
-    quantiles[1:] += ((quantiles - medians) * (np.sqrt(1 + _WIDENING_ROWS / size) - 1))[1:]
+    widening: np.ndarray = np.sqrt(1 + _WIDENING_ROWS / size[1:])
+    spreads: np.ndarray = quantiles[1:] - medians[1:]
+    quantiles[1:] += spreads * (widening - 1)
     quantiles = np.clip(quantiles, smallest, ends[-1])
     numeric = NumericLeaves(np.clip(means, smallest, ends[-1]), deviations, LEVELS, quantiles)
     return replace(
