@@ -1,3 +1,4 @@
+import math
 import subprocess
 import sys
 from dataclasses import replace
@@ -148,6 +149,28 @@ def test_each_condition_selects_the_rows_that_its_node_counted(spark, shared_dat
     counts = df.select([F.count(F.when(node.condition, 1)) for node in nodes]).first()
     assert list(counts) == [node.rows for node in nodes]
     assert df.filter(nodes[-1].condition).count() == nodes[-1].rows
+
+
+@pytest.mark.parametrize("holder", ["array", "dense", "sparse"])
+def test_a_condition_finds_an_element_of_an_array_or_a_vector(spark, holder):
+    from pyspark.ml.linalg import Vectors
+    from pyspark.sql import functions as F
+
+    hold = {
+        "array": list,
+        "dense": Vectors.dense,
+        "sparse": lambda xs: Vectors.sparse(len(xs), {i: x for i, x in enumerate(xs) if x}),
+    }[holder]
+    flat = trees.staircase("double", missing=True).flat
+    element = replace(flat.features[0], name="s.v[1]", path=("s", "v", 1))
+    tree = Tree(replace(flat, features=(element,)))
+    values = [*trees.ORDERED_VALUES["double"], 0.0, math.nextafter(0.1, 1), -math.inf, math.nan]
+    cells = [*(hold([7.0, value]) for value in values), hold([7.0]), None]
+    df = spark.createDataFrame([(cell,) for cell in cells], ["v"]).select(F.struct("v").alias("s"))
+    leaves = [tree.node(id) for id in range(tree.n_nodes) if not tree.node(id).children]
+    found = df.select([leaf.condition for leaf in leaves]).collect()
+    expected = [tree.explain({"s.v[1]": value}).leaf for value in [*values, None, None]]
+    assert [list(row) for row in found] == [[leaf.id == id for leaf in leaves] for id in expected]
 
 
 @pytest.mark.parametrize("name", ["adult", "mushroom", "vote"])

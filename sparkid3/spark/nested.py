@@ -16,7 +16,7 @@ from pyspark.sql import types as T
 
 from sparkid3.core.errors import InputError, find_column
 from sparkid3.spark.column_types import kind_of
-from sparkid3.spark.conditions import named
+from sparkid3.spark.conditions import named, vector_element
 
 type Path = tuple[str | int, ...]
 
@@ -96,12 +96,7 @@ def column_at(frame: DataFrame, path: Path) -> Column:
         elif isinstance(data_type, T.ArrayType):
             column = F.get(column, step)
         else:
-            # Spark keeps a vector as a struct, so a sparse one need never be made dense.
-            parts = F.unwrap_udt(column)
-            stored = F.array_position(parts["indices"], step).cast("int") - 1
-            sparse = F.coalesce(F.get(parts["values"], stored), F.lit(0.0))
-            column = F.when(parts["type"] == 1, F.get(parts["values"], step))
-            column = column.when(parts["size"] > step, sparse)
+            column = vector_element(F.unwrap_udt(column), step)
     return column
 
 
