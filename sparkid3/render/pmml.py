@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from sparkid3.core.data.matching import ignores_padding
 from sparkid3.core.data.schema import TIME_KINDS, Feature, Kind
 from sparkid3.core.tree.conditions import Condition
 from sparkid3.core.tree.structure import FlatTree
@@ -128,18 +129,26 @@ class _Field:
     """One input column: its declaration, the fields derived from it, and its predicates."""
 
     def __init__(self, feature: Feature, names: _Names) -> None:
-        self.feature = feature
+        self.feature, self._names = feature, names
         self.derived: list[str] = []
-        self.compared = self.lowered = feature.name
+        self.compared = feature.name
         if feature.from_string:
             self.compared, self.derived = time_fields(feature, names.new)
-        elif feature.folded_codes:
-            self.lowered = names.new(f"lowercase({feature.name})")
-            # The function may refuse a missing value. Predicates test for one by the column itself.
-            source = tag("FieldRef", field=feature.name)
-            formula = tag("Apply", source, function="lowercase", mapMissingTo="-")
-            kind = {"optype": "categorical", "dataType": "string"}
-            self.derived = [tag("DerivedField", formula, name=self.lowered, **kind)]
+        self.trimmed = self.compared
+        if ignores_padding(feature):
+            self.trimmed = self._derive("trimBlanks", self.compared)
+        self.lowered = self.trimmed
+        if feature.folded_codes:
+            self.lowered = self._derive("lowercase", self.trimmed)
+
+    def _derive(self, function: str, source: str) -> str:
+        """Add a field that applies a function of strings to `source`, and return its name."""
+        name = self._names.new(f"{function}({self.feature.name})")
+        # The function may refuse a missing value. Predicates test for one by the column itself.
+        formula = tag("Apply", tag("FieldRef", field=source), function=function, mapMissingTo="-")
+        kind = {"optype": "categorical", "dataType": "string"}
+        self.derived.append(tag("DerivedField", formula, name=name, **kind))
+        return name
 
     def declaration(self) -> str:
         feature = self.feature
@@ -177,7 +186,7 @@ class _Field:
         feature = self.feature
         texts = [_value(feature, code) for code in codes]
         folded = [text.lower() for text in texts if text.lower() in feature.folded_codes]
-        tests = self._among(self.compared, texts, excluded)
+        tests = self._among(self.trimmed, texts, excluded)
         tests += self._among(self.lowered, folded, excluded)
         return _joined("and" if excluded else "or", tests)
 

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
+from sparkid3.core.data.matching import ignores_padding
 from sparkid3.core.data.schema import Feature
 from sparkid3.core.errors import InputError, require_choice
 from sparkid3.core.tree.conditions import Condition
@@ -121,6 +122,7 @@ class ColumnTests:
     def __init__(self, feature: Feature, dialect: Dialect) -> None:
         self.feature, self.dialect = feature, dialect
         self.column = dialect.column(feature)
+        self.trimmed = f"trim({self.column})" if ignores_padding(feature) else self.column
         self.is_nan = dialect.is_nan(self.column) if feature.kind in ("double", "float") else None
         self.lookalikes = _lookalikes(feature)
         self.sql = cache(self._sql)
@@ -136,7 +138,7 @@ class ColumnTests:
         # Most engines take NaN for a number above all others, so open-ended tests rule it out.
         not_nan = f" AND NOT {self.is_nan}" if self.is_nan else ""
         if condition.codes:
-            exact = _is_in(self.column, [self._literal(code) for code in condition.codes])
+            exact = _is_in(self.trimmed, [self._literal(code) for code in condition.codes])
             listed = [exact, *self._in_any_case(condition.codes)]
             return [f"NOT ({' OR '.join(listed)}){not_nan}"] if condition.excluded else listed
         if condition.codes == () and not condition.excluded:
@@ -160,10 +162,10 @@ class ColumnTests:
         ]
         if not lowered:
             return []
-        test = _is_in(f"lower({self.column})", lowered)
+        test = _is_in(f"lower({self.trimmed})", lowered)
         suspects = [code for text in texts for code in self.lookalikes.get(text.lower(), [])]
         rivals = [self._literal(code) for code in suspects if code not in codes]
-        return [f"{test} AND NOT {_is_in(self.column, rivals)}" if rivals else test]
+        return [f"{test} AND NOT {_is_in(self.trimmed, rivals)}" if rivals else test]
 
     def _literal(self, code: int) -> str:
         return self.dialect.literal(self.feature.kind, self.feature.value(code))

@@ -12,6 +12,7 @@ from typing import Any
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
+from sparkid3.core.data.matching import ignores_padding
 from sparkid3.core.data.schema import Feature
 from sparkid3.core.tree.conditions import Condition
 
@@ -62,7 +63,9 @@ def _column(feature: Feature) -> Column:
             column = column.getField(step)
         else:
             column = _double_at(column, step) if feature.kind == "double" else F.get(column, step)
-    return column.try_cast(feature.kind) if feature.from_string else column
+    if feature.from_string:
+        return column.try_cast(feature.kind)
+    return F.trim(column) if ignores_padding(feature) else column
 
 
 def _test(condition: Condition) -> Column:

@@ -152,6 +152,16 @@ def test_padded_values_from_parquet_are_known_in_csv(cli, table, tmp_path):
     assert all(row["prediction"] == row["y"] for row in written)
 
 
+def test_trimmed_values_from_csv_are_known_with_their_padding_in_parquet(cli, table, tmp_path):
+    rows = [("ab  ", "p"), (" cd", "q"), (" Rain ", "r")] * 20
+    cli("train", table("d.csv", "x,y", rows), "--label", "y", "--model", tmp_path / "m")
+    data, output = tmp_path / "d.parquet", tmp_path / "scored"
+    pq.write_table(pa.table(list(zip(*rows, strict=True)), ["x", "y"]), data)
+    cli("predict", data, "--model", tmp_path / "m", "--output", output, "--fail-on-drift", "0")
+    written = pq.read_table(output).to_pylist()
+    assert [(row["x"], row["prediction"]) for row in written] == rows
+
+
 def test_the_run_record_quotes_no_cell(cli, table, tmp_path):
     rows = [(f"00{7000 + i}", "ab"[i % 2], i % 2) for i in range(60)]
     data = table("d.csv", "account,x,y", rows)

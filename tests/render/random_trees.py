@@ -70,7 +70,7 @@ def random_tree(seed, features=FEATURES, depth=4):
 
 
 def probing_rows(seed, n, features=FEATURES):
-    """Each cell is missing, unseen, in another letter case, at a threshold or just beside one."""
+    """Each cell is missing, unseen, padded, in another letter case, or at or near a threshold."""
     random = np.random.default_rng(seed)
     columns = {}
     for feature in features:
@@ -84,7 +84,7 @@ def _probes(feature):
     seen = [feature.value(code) for code in range(1, feature.width)]
     match feature.kind:
         case "string":
-            return [None, *seen, "never seen", "RAIN", "North"]
+            return [None, *seen, "never seen", "RAIN", "North", " K ", "NORTH  ", " "]
         case "boolean":
             return [None, *seen]
         case "double" | "float":
@@ -101,7 +101,8 @@ def expected_node(tree, row):
     while node.children:
         value, children = row[node.feature], node.children
         value = None if value != value else value
-        if isinstance(value, str) and len(value) > 2:
+        if isinstance(value, str):
+            value = value.strip(" ")
             value = {"rain": "Rain", "north": "north"}.get(value.lower(), value)
         if value is not None and node.thresholds:
             found = [children[sum(value > threshold for threshold in node.thresholds)]]

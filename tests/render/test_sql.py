@@ -56,6 +56,20 @@ def test_words_match_in_any_letter_case_and_short_codes_do_not(by_sql):
     assert by_sql(tree, table) == by_tree(tree, table) == expected
 
 
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (["K", "Rain"], ["Rain", "Rain", "Rain", "K", None]),
+        (["K", "Rain", "Rain "], ["Rain", "Rain ", None, None, None]),
+    ],
+)
+def test_padding_is_ignored_unless_training_saw_some(by_sql, values, expected):
+    tree = trees.awkward_tree("x", values)
+    table = pa.table({"x": ["Rain", "Rain ", "  RAIN", " K ", "R ain"]})
+    expected = [value or tree.classes[-1] for value in expected]
+    assert by_sql(tree, table) == by_tree(tree, table) == expected
+
+
 @pytest.mark.parametrize("missing", [False, True])
 @pytest.mark.parametrize("kind", trees.ORDERED_VALUES)
 def test_thresholds_are_exact_and_nan_is_missing(by_sql, kind, missing):

@@ -80,6 +80,9 @@ def test_transform_and_spark_sql(spark, one_case):
     assert [list(row[2:5]) for row in rows] == case.shares.tolist()
     sql = tree.to_sql(output="probability")
     assert in_spark(spark, sql, case.table) == case.shares[:, 2].tolist()
+    leaves = [node for node in map(tree.node, range(tree.n_nodes)) if not node.children]
+    met = spark_frame(spark, case.table).select([leaf.condition for leaf in leaves]).collect()
+    assert [list(row) for row in met] == [[leaf.id == id for leaf in leaves] for id in case.nodes]
     for row, given in zip(rows, case.rows, strict=True):
         why = tree.explain(given)
         assert [(name, amount) for name, _, amount in row.reasons] == [*why.contributions.items()]

@@ -1,4 +1,4 @@
-"""Finding the code of a value met at prediction, whose type or letter case may have changed."""
+"""Finding the code of a value met at prediction, whose type or spelling may have changed."""
 
 from __future__ import annotations
 
@@ -30,6 +30,17 @@ from sparkid3.core.errors import InputError
 _GRID = 1 << 15
 # No leading zeros: 007 is a code, not the number 7.
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
+# Some SQL engines and PMML evaluators trim other blanks and control characters along with spaces.
+_PADDING = re.compile(r"\A[\s\0-\x1f]|[\s\0-\x1f]\Z")
+
+
+def ignores_padding(feature: Feature) -> bool:
+    """Whether spaces around a string are dropped before it is matched.
+
+    Cells of text files are trimmed as they are read, while a typed table of the same rows keeps
+    its spaces. If training saw a padded value, though, padding may tell values apart.
+    """
+    return feature.kind == "string" and not any(map(_PADDING.search, feature.values))
 
 
 def typed_meaning(text: str) -> Any:
@@ -69,6 +80,10 @@ class Matcher:
         meanings = ((typed_meaning(text), code) for text, code in reversed(self._exact.items()))
         return {meaning: code for meaning, code in meanings if not isinstance(meaning, str)}
 
+    @cached_property
+    def _trims(self) -> bool:
+        return ignores_padding(self.feature)
+
     def check_column(self, kind: Kind | None, name: str, type_name: str) -> None:
         """Refuse a whole column whose type cannot hold this feature's values."""
         if kind is None or not self._accepts(kind):
@@ -106,7 +121,10 @@ class Matcher:
         if feature.kind == "string":
             if not isinstance(value, str):
                 return self.by_meaning.get(value, feature.width)
-            return self._exact.get(value) or feature.folded_codes.get(value.lower(), feature.width)
+            # Looking for padding first spares most matchers a pass over the feature's values.
+            text = value.strip(" ")
+            text = text if text == value or self._trims else value
+            return self._exact.get(text) or feature.folded_codes.get(text.lower(), feature.width)
         meaning = typed_meaning(value.strip()) if isinstance(value, str) else value
         if not isinstance(meaning, date if feature.kind in TIME_KINDS else int | float):
             # Training takes text such as NA, and a day that its month lacks, for a missing time.
