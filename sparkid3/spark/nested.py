@@ -78,12 +78,16 @@ def member_named(frame: DataFrame, name: str, role: str = "column") -> Member:
         own = find_column(name, frame.columns, role)
         return Member(frame.schema[own], (own,))
     known = {member.field.name: member for member in members(frame)}
-    for member in [member for member in known.values() if member.is_sequence]:
+    elements = []
+    for member in (member for member in known.values() if member.is_sequence):
         for position, attribute in member.attributes.items():
             if attribute.get("name", "").lower() == name.lower():
-                return member.element(position, attribute)
+                elements.append(member.element(position, attribute))
         if (match := _ELEMENT.fullmatch(name)) and match[1].lower() == member.field.name.lower():
-            return member.element(int(match[2]))
+            elements.append(member.element(int(match[2])))
+    if elements:
+        # One-hot values such as K and k give names that differ only in case.
+        return next((each for each in elements if each.field.name == name), elements[0])
     return known[find_column(name, list(known), role)]
 
 

@@ -81,6 +81,19 @@ def test_nested_columns_by_path_or_by_flat_name(fitted):
         assert tree.predict_proba(given).to_numpy().tolist() == [list(each) for each in shares]
 
 
+def test_elements_whose_names_differ_only_in_case_are_kept_apart(spark):
+    from pyspark.ml.linalg import Vectors
+
+    rows = [(Vectors.dense(i % 3 // 2, i % 2), i % 2 == 1) for i in range(200)]
+    names = [{"idx": 0, "name": "grade_K"}, {"idx": 1, "name": "grade_k"}]
+    metadata = {"ml_attr": {"num_attrs": 2, "attrs": {"binary": names}}}
+    frame = spark.createDataFrame(rows, ["grade", "y"]).withMetadata("grade", metadata)
+    model = ID3Classifier(labelCol="y").fit(frame)
+    assert model.tree.root.feature == "grade_k"
+    assert model.transform(frame).where("prediction != y").isEmpty()
+    assert frame.filter(model.tree.root.children[1].condition).where("y").count() == 100
+
+
 def test_a_saved_model_is_shown_and_loaded_without_spark(fitted, tmp_path, capsys):
     from sparkid3.cli.main import main
 
