@@ -8,7 +8,6 @@ from sparkid3.core.data.schema import Feature, Kind
 from sparkid3.core.errors import InputError, require_choice
 
 _CONTROL = re.compile(r"([\x00-\x1f\x7f])")
-type Path = tuple[str | int, ...]
 
 
 class Dialect:
@@ -26,14 +25,15 @@ class Dialect:
     def column(self, feature: Feature) -> str:
         """The expression for a feature's value, which may be nested, or a time held as text."""
         # A vector's element that has a name of its own came from the column of that name.
-        is_nested = feature.path and feature.name.startswith(str(feature.path[0]))
-        column = (is_nested and self.nested(feature.path, feature)) or self.name(feature.name)
+        path = feature.path
+        is_nested = path and feature.name.startswith((f"{path[0]}.", f"{path[0]}["))
+        column = self.nested(feature) if is_nested else self.name(feature.name)
         return self.parsed_time(column, feature.kind) if feature.from_string else column
 
-    def nested(self, path: Path, feature: Feature) -> str | None:
-        """A struct's field or an array's element; None where the flat name must serve."""
-        column = self.name(str(path[0]))
-        for step in path[1:]:
+    def nested(self, feature: Feature) -> str:
+        """A struct's field or an array's element."""
+        column = self.name(str(feature.path[0]))
+        for step in feature.path[1:]:
             column = (
                 self.element(column, step) if isinstance(step, int) else self.field(column, step)
             )
@@ -117,8 +117,9 @@ class SQLite(Dialect):
     def time(self, kind: Kind, value: Any) -> str:
         return f"'{value}'".replace("+00:00", "")
 
-    def nested(self, path: Path, feature: Feature) -> None:
-        """SQLite has no structs or arrays."""
+    def nested(self, feature: Feature) -> str:
+        """SQLite has no structs or arrays, so the flat name serves."""
+        return self.name(feature.name)
 
     def parsed_time(self, text: str, kind: Kind) -> str:
         if kind == "date":
@@ -206,11 +207,11 @@ class Snowflake(Dialect):
     def time(self, kind: Kind, value: Any) -> str:
         return f"'{value}'::{self.time_types[kind]}"
 
-    def nested(self, path: Path, feature: Feature) -> str:
+    def nested(self, feature: Feature) -> str:
         # What a path finds is a VARIANT, which must be cast before it is compared.
         plain = {"string": "VARCHAR", "boolean": "BOOLEAN", "integer": "NUMBER"} | self.time_types
         kind = "string" if feature.from_string else feature.kind
-        return f"{super().nested(path, feature)}::{plain.get(kind, 'FLOAT')}"
+        return f"{super().nested(feature)}::{plain.get(kind, 'FLOAT')}"
 
     def element(self, array: str, index: int) -> str:
         return f"{array}[{index}]"

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from datetime import date
 from functools import partial
 
@@ -108,6 +109,15 @@ def test_a_full_tree_deeper_than_the_nesting_limit_runs(by_sql, monkeypatch):
 def test_the_nesting_limit_suits_sqlite():
     tree, table = trees.balanced(12), pa.table({"x": [None, *range(0, 4097, 13)]})
     assert in_sqlite(tree.to_sql("sqlite"), table) == by_tree(tree, table)
+
+
+@pytest.mark.parametrize(
+    ("name", "column"), [("v[1]", "get(`v`, 1)"), ("age", "`age`"), ("visits", "`visits`")]
+)
+def test_a_vectors_element_goes_by_its_own_name_if_it_has_one(name, column):
+    flat = trees.staircase("double", missing=False).flat
+    element = replace(flat.features[0], name=name, path=("v", 1))
+    assert Tree(replace(flat, features=(element,))).node(1).to_sql().startswith(f"{column} <= ")
 
 
 def test_a_single_leaf_is_a_literal(by_sql):
