@@ -276,17 +276,20 @@ class Tree:
         Besides the leaves, it holds each inner node at which a value can find no branch.
         """
         flat, counts = self.flat, self.flat.counts.sum(axis=1)
-        weighted, is_number = bool((counts % 1).any()), flat.label.kind in NUMBER_KINDS
+        weighted, kind = bool((counts % 1).any()), flat.label.kind
         rows = (counts if weighted else counts.astype(int)).tolist()
+        # As in `transform`, numbers become doubles unless those cannot hold them.
+        as_doubles = kind in NUMBER_KINDS and all(float(label) == label for label in self.classes)
+        label_type = "double" if as_doubles else "long" if kind == "integer" else kind
         if flat.numeric:
             predicted, fit = flat.numeric.means.tolist(), flat.numeric.deviations.tolist()
         else:
-            labels = [float(label) if is_number else label for label in self.classes]
+            labels = [float(label) if as_doubles else label for label in self.classes]
             predicted, fit = [labels[k] for k in flat.prediction], confidences(flat).tolist()
         return spark.createDataFrame(
             [(node, rule, rows[node], predicted[node], fit[node]) for node, rule in premises(flat)],
             f"leaf int, rule string, rows {'double' if weighted else 'long'}, "
-            f"prediction {'double' if is_number or flat.numeric else flat.label.kind}, "
+            f"prediction {'double' if flat.numeric else label_type}, "
             f"{'deviation' if flat.numeric else 'confidence'} double",
         )
 

@@ -200,6 +200,7 @@ def test_transform_agrees_with_predict_sql_and_the_table_of_leaves(spark, shared
     ("kind", "labels", "spark_type"),
     [
         ("integer", [3, 7], "double"),
+        ("integer", [2**60, 2**60 + 1], "bigint"),
         ("boolean", [False, True], "boolean"),
         ("date", [date(2025, 1, 1), date(2026, 1, 1)], "date"),
     ],
