@@ -112,7 +112,15 @@ def explain_gain(
 ) -> GainWorking:
     """One column's gain, worked out branch by branch. An ordered column is cut as in a ranking."""
     options = _Options.among(locals())
-    return gain_working(options.stats(df, label, [feature]))
+    stats = options.stats(df, label, [feature])
+    if len(stats.features) > 1:
+        raise InputError(
+            f"{feature!r} holds several columns. Name one, such as {stats.features[0].name!r}."
+        )
+    if not stats.features:
+        why = next(iter(stats.set_aside.values()), "it is excluded")
+        raise InputError(f"{feature!r} has no gain to explain ({why}). Name another column.")
+    return gain_working(stats)
 
 
 def score_subset(

@@ -41,6 +41,14 @@ def test_the_working_is_set_out_as_in_a_textbook(weather):
     assert text.endswith("Gain(Outlook) = 0.940 - 0.694 = 0.247 bits")
 
 
+def test_the_working_needs_exactly_one_column(weather):
+    nested = weather.selectExpr("struct(Outlook, Windy) as sky", "`Play?`")
+    with pytest.raises(id3.InputError, match=r"several columns. Name one, such as 'sky\.Outlook'"):
+        id3.explain_gain(nested, "sky", "Play?")
+    with pytest.raises(id3.InputError, match="it is excluded"):
+        id3.explain_gain(weather, "Windy", "Play?", exclude_cols=["Windy"])
+
+
 @pytest.mark.parametrize("engine", ["arrow", "sql"])
 def test_an_id_is_ranked_last_and_nulls_are_a_value(spark, engine):
     rows = [(f"id{i}", [None, "null", "", "a"][i % 4], i % 4 == 0) for i in range(40)]
