@@ -122,7 +122,7 @@ def selection_report(
     """
     moves, gains, chosen = _moves(selection), selection.gains, selection.features
     left_out = sorted(selection.left_out.items(), key=lambda item: -gains.get(item[0], -1))
-    cumulative = selection.evaluator not in _SCORES_ONE_COLUMN
+    cumulative = selection.search != "rank" and selection.evaluator not in _SCORES_ONE_COLUMN
     return render(
         "selection.html",
         selection=selection,

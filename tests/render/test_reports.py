@@ -88,6 +88,12 @@ def test_a_selection_says_how_many_columns_are_enough_and_why_others_are_out():
     assert {"2 of 3", "b (0.125)", "+0.400", "Left out: no better than chance"} <= texts
 
 
+def test_the_scores_of_a_rank_search_are_not_taken_for_running_totals():
+    source = selection_report(replace(SELECTION, search="rank"))
+    assert "own column, taken alone" in source
+    assert "of the best score" not in source and "+0.400" not in source
+
+
 def test_empty_results_still_make_reports():
     nothing = replace(SELECTION, features=[], steps=SELECTION.steps[-1:], gains={})
     assert "Nothing." in Page(selection_report(nothing)).texts
