@@ -19,7 +19,7 @@ class DatedFiles:
         return f"{path_text(self.directory)}/{day}{self.suffix}"
 
     def days(self, until: date = date.max) -> list[str]:
-        """Oldest first."""
+        """The dates up to `until` that have a file, oldest first."""
         names = list_names(self.job.spark_for(self.directory), self.directory)
         found = (re.fullmatch(rf"(\d{{4}}-\d\d-\d\d){re.escape(self.suffix)}", n) for n in names)
         return [match[1] for match in found if match and match[1] <= str(until)]

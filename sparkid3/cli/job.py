@@ -81,7 +81,8 @@ class Job:
         spark = self.spark_for(path)
         target = files_at(spark, path).resolve(path_text(path))
         for source in self.inputs:
-            comparable = is_remote(source) <= is_remote(target)
+            # A remote input cannot overlap a local output, and reaching it would need Spark.
+            comparable = is_remote(target) or not is_remote(source)
             if comparable and overlap(target, files_at(spark, source).resolve(path_text(source))):
                 raise is_input(path, source)
         if target in self._claimed:

@@ -20,12 +20,8 @@ from sparkid3.core.selection.periods import PeriodCounts
 from sparkid3.formats.envelope import COUNTS
 
 _ARRAYS = ("values", "rows", "code", "klass", "weight")
-_SINCE_VERSION_2 = {
-    "unit": 1,
-    "mean_weight": 1.0,
-    "evidence": 1.0,
-    "notes": (),
-}  # with their defaults
+# The fields that version 1 lacks, with the values that it implies.
+_SINCE_VERSION_2 = {"unit": 1, "mean_weight": 1.0, "evidence": 1.0, "notes": ()}
 
 
 def counts_to_bytes(period: PeriodCounts) -> bytes:

@@ -117,7 +117,8 @@ def _open_files(spark: SparkSession, path: str, options: ReadOptions) -> Table:
     options = replace(options, format="json" if format == "jsonl" else format)
     files: TextFiles
     if format in ("xlsx", "arff"):
-        files, options, notes = desktop_files.as_text(spark, path, listing, options)
+        files, options, about_sheets = desktop_files.as_text(spark, path, listing, options)
+        notes += about_sheets
     elif format in ("csv", "tsv"):
         files = text_files(spark, path, listing)
     else:

@@ -21,7 +21,7 @@ _CHARTED = {
 _MOST_VALUE_TABLES = 200
 _MOST_PAIRS, _MOST_NAMES = 15, 30
 _ALIKE = 0.2  # the least symmetric uncertainty of a pair that is listed
-_ENOUGH = 0.95  # of the best score
+_ENOUGH = 0.95  # columns are enough if they reach this share of the best score
 _SIGNIFICANT = 0.05
 _SCORES_ONE_COLUMN = ("mrmr", "jmi", "cmim")  # other evaluators score the whole subset
 

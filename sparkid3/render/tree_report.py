@@ -29,7 +29,8 @@ from sparkid3.render.wording import (
     rule_words,
 )
 
-# A large tree's page offers only the first two, and lists fewer of the columns that a node weighed.
+# To stay small, a large tree's page offers only the first two dialects, and lists fewer of the
+# columns that a node weighed.
 _DIALECTS = ("spark", "ansi", "duckdb", "postgresql", "sqlite", "snowflake", "bigquery")
 _LARGE_TREE = 5_000  # nodes
 _JOINED = "This segment joins several branches. Choose the step above it to see them."
@@ -96,9 +97,9 @@ class _PageData:
         for node in np.flatnonzero(subtree.feature != LEAF).tolist():
             own = flat.children(places[node])
             # Only neighbours join, so the running totals of rows tell where each group ends.
-            totals = np.cumsum(flat.counts[own].sum(axis=1))
-            wanted = np.cumsum(subtree.counts[subtree.children(node)].sum(axis=1))
-            ends = np.abs(totals - wanted[:, None]).argmin(axis=1) + 1
+            totals = _running_rows(flat, places[node])
+            gaps: np.ndarray = abs(totals - _running_rows(subtree, node)[:, None])
+            ends: list[int] = (gaps.argmin(axis=1) + 1).tolist()
             for start, end in pairwise([0, *ends]):
                 if end - start > 1:
                     joined[len(places)] = places[node]
@@ -110,14 +111,12 @@ class _PageData:
         """Adds these nodes of `flat`, each below the page's node that `parents` gives."""
         rates, paths, index = node_rates(flat, self.label), all_paths(flat), self._index
         for node, parent in parents.items():
-            figures, branch = (
-                figure_words(flat, rates, node),
-                flat.condition(node) if node else None,
-            )
-            # What the whole path asks of the column that was tested last.
+            figures = figure_words(flat, rates, node)
+            branch = flat.condition(node) if node else None
+            # The clause is what the whole path asks of the column that was tested last.
             clause = paths[node][flat.feature[flat.parent[node]]] if node else None
             weighed = flat.weighed[node][: 2 if self.is_large else 5].tolist()
-            values = {
+            values: dict[str, Any] = {
                 "parent": parent,
                 "feature": int(flat.feature[node]),
                 "branch": index(condition_words(branch) if branch else "All rows"),
@@ -131,7 +130,7 @@ class _PageData:
             }
             for name, value in values.items():
                 self.fields[name].append(value)
-            self.rates.append(rates.rate[node])
+            self.rates.append(float(rates.rate[node]))
 
     def _index(self, text: str) -> int:
         return self.texts.setdefault(text, len(self.texts))
@@ -143,16 +142,23 @@ class _PageData:
                 tests = {each: ColumnTests(each, dialect_named(name)) for each in features}
                 sql[name] = [self._index(tests[each.feature].sql(each)) for each in self.clauses]
         words = [self._index(clause_words(each) if each.narrows else "") for each in self.clauses]
-        heights = np.array(self.rates) - min(*self.rates, 0)
+        floor = min(*self.rates, 0.0)
+        span = (max(self.rates) - floor) or 1.0
         return {
             **self.fields,
             "childStarts": self.flat.child_starts.tolist(),
             "columns": [feature.name for feature in self.flat.features],
-            "height": np.round(100 * heights / (heights.max() or 1), 1).tolist(),
+            "height": [round(100 * (rate - floor) / span, 1) for rate in self.rates],
             "clauseWords": words,
             "sql": sql,
             "texts": list(self.texts),
         }
+
+
+def _running_rows(flat: FlatTree, node: int) -> np.ndarray:
+    """The rows of each of a node's children, together with those of its elder siblings."""
+    rows: np.ndarray = flat.counts[flat.children(node)].sum(axis=1)
+    return rows.cumsum()
 
 
 def _figures_line(flat: FlatTree, rates: Rates, node: int, figures: list[str]) -> str:

@@ -10,7 +10,7 @@ from sparkid3.core.display import printable
 from sparkid3.core.tree.conditions import Condition
 from sparkid3.core.tree.structure import LEAF, FlatTree
 
-MOST_VALUES = 8  # of a list that is there to be read, not copied
+MOST_VALUES = 8  # a longer list is cut short where it is only read, and not copied
 _KEYWORDS = {
     *("and", "or", "in", "is", "not", "then", "missing", "null"),
     *("=", "!=", "<", "<=", ">", "->", "..."),
@@ -46,7 +46,7 @@ def probability_names(prefix: str, label: Feature) -> list[str]:
 def condition_words(condition: Condition, named: bool = True, most: int | None = None) -> str:
     """Such as `age <= 30 or missing`, listing at `most` so many values.
 
-    Not `named`, it suits an edge below the column's name.
+    Unless it is `named`, the column's name is left out, as on an edge below that name.
     """
     feature, name = condition.feature, quoted(condition.feature.name)
     subject, verb = (f"{name} ", f"{name} is ") if named else ("", "")
@@ -55,9 +55,10 @@ def condition_words(condition: Condition, named: bool = True, most: int | None =
     if condition.codes:
         test = _list_words(condition, subject, most)
     elif condition.at_most is not None:
-        lower = "" if condition.above is None else f"{feature.text(condition.above)} < "
-        if lower and not named:
-            lower = f"> {feature.text(condition.above or 0)}, "
+        lower = ""
+        if condition.above is not None:
+            bound = feature.text(condition.above)
+            lower = f"{bound} < " if named else f"> {bound}, "
         test = f"{lower}{subject}<= {feature.text(condition.at_most)}"
     elif condition.above is not None:
         test = f"{subject}> {feature.text(condition.above)}"

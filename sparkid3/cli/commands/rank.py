@@ -112,7 +112,8 @@ def _of_counts(job: Job, settings: Settings) -> tuple[Ranking, None]:
         with job.record.timed("count"):
             period = count_period(frame, settings.label, **settings.among(_COUNTING))
         fresh[str(settings.date)] = counts_to_bytes(period)
-    days = sorted({*stored.days(settings.date or date.max), *fresh})[-settings.get("window", 0) :]
+    days = sorted({*stored.days(settings.date or date.max), *fresh})
+    days = days[-settings.window :] if settings.window else days
     if not days:
         until = f" up to {settings.date}" if settings.date else ""
         raise InputError(f"{settings.counts} holds no counts{until}. Give DATA to count a period.")

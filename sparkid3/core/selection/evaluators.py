@@ -14,6 +14,8 @@ from sparkid3.core.stats.entropy import TOLERANCE
 from sparkid3.core.tree.holdout import accuracy_of, holdout_tally
 from sparkid3.core.tree.trainer import Trainer
 
+ADDS_NOTHING = "adds nothing significant to the rest"
+
 
 @dataclass(frozen=True)
 class Move:
@@ -42,7 +44,7 @@ class SubsetEvaluator:
         raise NotImplementedError
 
     def margin(self, table: SubsetScores, score: float) -> float:
-        """Differences up to this are no difference."""
+        """Scores that differ by no more than this count as equal."""
         return TOLERANCE
 
     def judge(
@@ -111,7 +113,7 @@ class AdjustedGain(SubsetEvaluator):
         ):
             rule: str | None = None
             if move.removed and not (significant | large)[own].any():
-                rule = "adds nothing significant to the rest"
+                rule = ADDS_NOTHING
             elif move.added and (significant | large)[own].all():
                 rule = f"{'significant' if significant[own].all() else 'large'} joint gain"
             verdicts.append(Verdict(move, score, score - base, rule))
@@ -214,7 +216,7 @@ class TreeAccuracy(SubsetEvaluator):
         return [self._known[frozenset(subset)] for subset in subsets]
 
     def margin(self, table: SubsetScores, score: float) -> float:
-        """About one standard error, or luck would keep adding columns."""
+        """A rise must exceed about one standard error, or luck would keep adding columns."""
         held_out = table.stats.counts[table.index[self.fold_column]].rows[1]
         error = min(0.02, float(np.sqrt(score * (1 - score) / held_out)))
         return TOLERANCE + (0 if self.options.textbook else error)

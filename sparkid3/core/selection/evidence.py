@@ -51,7 +51,7 @@ class Evidence:
         return self._rise(after[:, 0], after[:, 1], before[:, 0], before[:, 1])
 
     def given_each(self, anchors: Sequence[str], columns: Sequence[str]) -> Rise:
-        """(anchors, columns)."""
+        """What each column adds to each anchor, in arrays of the shape (anchors, columns)."""
         pairs = self.scores.pairs(anchors, columns)
         alone = (self.scores.singles(anchors, f)[:, None] for f in ("gain", "expected_gain"))
         return self._rise(pairs.gain, pairs.expected_gain, *alone)

@@ -26,12 +26,17 @@ from sparkid3.core.stats.entropy import impurity
 from sparkid3.core.tree.histogram import NodeBatches
 from sparkid3.core.tree.structure import LEAF, Branches
 
-_MAX_CELLS = 1 << 22  # of all candidates' counts within all leaves
+# The counts of all candidates within all leaves must fit in this many cells.
+_MAX_CELLS = 1 << 22
 _MIN_LEAVES, _MAX_LEAVES = 8, 2048
-_MAX_VALUES = 1024  # of one category; the rarer ones are pooled
-_MAX_RUNS = 64  # of values that are kept together when a leaf is split
-_PRIOR_ROWS = 10  # pulls a thin value toward its leaf when values are put in order
-_BRANCH_SHARE = 0.1  # of a column's information in a leaf that each further branch must add
+# A category keeps at most this many values apart, and its rarer ones are pooled.
+_MAX_VALUES = 1024
+# To split a leaf quickly, a column's values are first joined into at most this many runs.
+_MAX_RUNS = 64
+# When values are put in order, this many rows of the leaf's class shares steady the rare ones.
+_PRIOR_ROWS = 10
+# Each further branch must add this share of the column's information in the leaf.
+_BRANCH_SHARE = 0.1
 _SPLIT_CHARGE = 1.0
 
 
@@ -61,11 +66,9 @@ class GroupCounter:
         return self.stats.features[column].ordered
 
     def whole(self, column: int) -> np.ndarray:
-        """(classes, codes) over all rows, which needs no pass."""
-        counts, table = (
-            self.stats.counts[column],
-            np.zeros((len(self.stats.totals), self.widths[column])),
-        )
+        """A column's (classes, codes) weights over all rows. They are known without a pass."""
+        counts = self.stats.counts[column]
+        table = np.zeros((len(self.stats.totals), self.widths[column]))
         np.add.at(table, (counts.klass, self.places[column][counts.code]), counts.weight)
         return table
 
@@ -149,7 +152,7 @@ class Node:
     takes_others: bool = False
     column: int = LEAF
     children: tuple[Node, ...] = ()
-    information: float = 0.0  # that its split gains, net of chance
+    information: float = 0.0  # what its split gains, net of chance
 
     def descendants(self) -> Iterator[Node]:
         """Itself and all below it, depth first."""

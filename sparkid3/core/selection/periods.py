@@ -16,7 +16,9 @@ from sparkid3.core.errors import InputError
 from sparkid3.core.selection.bands import MANY_IDS, first_binning
 
 _ID_ROWS = 5  # a column of many values, none of which has this many rows, is tested as an id
-_FINEST_RATIO = 4096  # between periods' mean weights
+# Weights are whole numbers, so a finer unit is needed where periods' mean weights differ. It is at
+# most this many times finer, and keeps the total small enough for doubles to add exactly.
+_FINEST_RATIO = 4096
 _MAX_TOTAL = 1 << 52
 
 
@@ -103,8 +105,8 @@ def add_periods(
         if len(parts) < len(periods):
             incomplete[name] = "not counted in every period of the window"
         elif unusable:
-            partly = f", in {len(unusable)} of {len(parts)} periods" * (len(unusable) < len(parts))
-            incomplete[name] = unusable[-1] + partly
+            partly = f", in {len(unusable)} of {len(parts)} periods"
+            incomplete[name] = unusable[-1] + (partly if len(unusable) < len(parts) else "")
         else:
             spec = _agreed(parts)
             added = total(spec, [counts for _, counts in parts])

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 _SCORES = ("adjusted_gain", "gain", "gain_ratio", "symmetric_uncertainty", "p_value")
 RANK_BY = (*_SCORES, "information_value")
-_VALUES_KEPT = 50  # of each category, in a ranking
+_VALUES_KEPT = 50  # a ranking's value table has at most this many rows for a category
 _SHOWN_BRANCHES = 40
 
 
@@ -75,7 +75,7 @@ def rank_columns(
     figures = _figures(stats, usable | aside, trials)
 
     def standing(name: str) -> tuple[float, float]:
-        if by == "p_value":  # which underflows to 0 on large tables
+        if by == "p_value":  # it underflows to 0 on large tables, so the adjusted gain breaks ties
             return float(f"{figures[name][by]:.9e}"), -round(figures[name]["adjusted_gain"], 10)
         return -round(figures[name][by], 10), 0
 

@@ -20,6 +20,7 @@ SEARCHES = ("rank", "forward", "backward", "bidirectional")
 MAX_BACKWARD_COLUMNS = 500
 INCUMBENT_MARGIN = 0.05  # how much better a rival must be to displace a preferred column
 RUNNERS_UP = 3
+FOR_THE_NUMBER = "needed for the number asked for"
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ class Search:
         additions = [Move((*current, name), (name,)) for name in outside]
         removals = [
             Move(tuple(n for n in current if n != name), removed=(name,))
-            for name in reversed(current)  # of equals, the earlier column stays
+            for name in reversed(current)  # so that in a tie the earlier column stays
             if search != "forward" and name not in self._pinned
         ]
         verdicts = self._judge(additions + removals, current)
@@ -134,14 +135,17 @@ class Search:
             return None
         if wanted is not None:
             toward = [v for v in verdicts if bool(v.move.added) == (wanted > len(current))]
-            self._pinned.update(self._take(toward, "needed for the number asked for").added)
+            self._pinned.update(self._take(toward, FOR_THE_NUMBER).added)
             return None
         if search == "backward":
-            return "every remaining column is needed" if current else "no column is needed"
+            return self._all_needed()
         return self._exhausted(len(pairs), comb(len(outside), 2))
 
     def _reached(self) -> str:
         return f"reached the {self.options.num_features} features asked for"
+
+    def _all_needed(self) -> str:
+        return "every remaining column is needed" if self.current else "no column is needed"
 
     def _exhausted(self, pairs_tried: int, pairs: int) -> str:
         if len(self.current) == len(self.candidates):
@@ -157,8 +161,13 @@ class Search:
         cap = self.options.max_pairs
         return self.evaluator.max_pairs if cap is None else cap
 
+    def _first_pairs(self, names: Sequence[str]) -> list[tuple[str, str]]:
+        """Pairs up to the cap: all those among the first few names, before any with the next."""
+        pairs = ((a, b) for i, b in enumerate(names) for a in names[:i])
+        return list(islice(pairs, self._pair_cap))
+
     def entry_gains(self) -> dict[str, float]:
-        """As in `Selection`. Only the default search has such figures."""
+        """What each chosen column gained when it came in. Only the default search records that."""
         return {}
 
     def gains_left(self, names: Sequence[str]) -> dict[str, np.ndarray]:
@@ -171,11 +180,11 @@ class Search:
         return dict(zip(useful, left.T, strict=True))
 
     def _pairs(self, additions: Sequence[Verdict]) -> list[Move]:
-        """Up to the cap, taking in one more column at a time, the most promising first."""
+        """The additions of two columns at once, among those that were most promising alone."""
         names = [verdict.move.added[0] for verdict in self._ordered(additions)]
-        pairs = ((a, b) for i, b in enumerate(names) for a in names[:i])
-        tried = {frozenset(pair) for pair in islice(pairs, self._pair_cap)}
-        involved = filter(set().union(*tried).__contains__, self.candidates)
+        tried = set(map(frozenset, self._first_pairs(names)))
+        paired = {name for pair in tried for name in pair}
+        involved = [name for name in self.candidates if name in paired]
         return [
             Move((*self.current, *pair), pair)
             for pair in combinations(involved, 2)

@@ -42,7 +42,8 @@ def make_evaluator(
         evaluator = evaluators.Cfs()
     elif choice == "consistency":
         evaluator = evaluators.Consistency()
-        evaluator.max_pairs *= not textbook
+        if textbook:
+            evaluator.max_pairs = 0
     elif choice == "tree":
         evaluator = evaluators.TreeAccuracy(fold, textbook)
     else:
@@ -64,7 +65,7 @@ def select_columns(
     previous: Selection | None = None,
     report: Callable[[Sequence[Step]], None] = lambda steps: None,
 ) -> Selection:
-    """Search among `candidates`. `make_counter` is as `Dataset.counter`.
+    """Search among `candidates`. `make_counter` takes the arguments of `Dataset.counter`.
 
     The columns of a `previous` selection are preferred too.
     """

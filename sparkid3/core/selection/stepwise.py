@@ -16,10 +16,10 @@ from itertools import islice
 import numpy as np
 
 from sparkid3.core.results import Step
-from sparkid3.core.selection.evaluators import SubsetEvaluator
+from sparkid3.core.selection.evaluators import ADDS_NOTHING, SubsetEvaluator
 from sparkid3.core.selection.evidence import Evidence
 from sparkid3.core.selection.groups import GroupCounter, Groups
-from sparkid3.core.selection.search import RUNNERS_UP, Search, SearchOptions
+from sparkid3.core.selection.search import FOR_THE_NUMBER, RUNNERS_UP, Search, SearchOptions
 from sparkid3.core.selection.subset_table import Names, SubsetScores
 from sparkid3.core.stats.conditional_gain import net_information
 from sparkid3.core.stats.entropy import LN2
@@ -27,16 +27,21 @@ from sparkid3.core.stats.entropy import LN2
 # Levels of significance, shared among the candidates. The first column's is the stricter, so that
 # a table of pure noise seldom gets any.
 _FIRST_LEVEL, _LEVEL = 0.007, 0.05
-_LEAST_SHARE = 0.002  # of the score that a column must add, or large tables would keep all
-_MARGIN = 3.5  # on the scale of `_z`: 2.5 standard errors of the difference between two gains
-_FALL = 5  # the same since a column came in, which is more as it was picked for a high gain
-# Levels that the groups grow, at a pass each: from nothing, after a removal and after an addition.
+# A column must add this share of the score so far, or a large table would keep every column.
+_LEAST_SHARE = 0.002
+# Two gains differ if they are this far apart on the scale of `_z`, which is 2.5 standard errors.
+_MARGIN = 3.5
+# A column's gain has fallen if it is this far below the one with which it came in. That is more
+# than the margin, because the column was picked for a gain that luck had helped.
+_FALL = 5
+# The groups grow by this many levels at the start, after a removal and after an addition. Each
+# level takes a pass.
 _FIRST_LEVELS, _MENDING_LEVELS, _FURTHER_LEVELS = 6, 4, 2
-_FURTHER_SHARE = 0.25  # of the room for leaves, so that later columns get some too
+# An addition may use this share of the room for leaves, so that later columns get some too.
+_FURTHER_SHARE = 0.25
 _CLOSE = 0.5  # the association above which one column can stand in for another
 
 _ADDS = "adds gain within the chosen columns' groups"
-_FILLS = "needed for the number asked for"
 
 
 @dataclass(frozen=True)
@@ -107,7 +112,7 @@ class StepwiseSearch(Search):
                 return self._reached()
             if self._remove_weakest(must=wanted is not None):
                 return None
-            return "every remaining column is needed" if size else "no column is needed"
+            return self._all_needed()
         offers = [] if size == wanted else self._offers()
         if best := self._best_worthwhile(offers):
             self._add(best, best.rule, offers)
@@ -121,7 +126,7 @@ class StepwiseSearch(Search):
             singles = [offer for offer in offers if len(offer.columns) == 1]
             best = next((o for o in singles if o.columns[0] in self.preferred), singles[0])
             self._pinned.update(best.columns)
-            self._add(best, _FILLS, offers)
+            self._add(best, FOR_THE_NUMBER, offers)
         else:
             return self._exhausted(*self._pairs_tried)
         return None
@@ -219,10 +224,7 @@ class StepwiseSearch(Search):
     def _interactions(self) -> dict[tuple[str, str], float]:
         """The pairs that gain far more together than apart, and how much more. It takes one job."""
         names = sorted(self.candidates, key=lambda n: (n not in self.preferred, -self._alone(n)))
-        pairs = list(
-            islice(((a, b) for i, b in enumerate(names) for a in names[:i]), self._pair_cap)
-        )
-        found = {}
+        pairs, found = self._first_pairs(names), {}
         for (a, b), joint in zip(pairs, self.table.of(pairs), strict=True):
             apart = self.table.one(a), self.table.one(b)
             gain = joint.gain - sum(score.gain for score in apart)
@@ -242,7 +244,7 @@ class StepwiseSearch(Search):
             others = [name for name in chosen if name not in pair]
             close = (self._beside(n, other).association > _CLOSE for n in new for other in others)
             if new and not any(close):
-                partner = "each other" if len(new) == 2 else pair[pair[0] in new]
+                partner = next((name for name in pair if name not in new), "each other")
                 offers.append(_Offer(new, gain, f"gain together with {partner}"))
         return offers
 
@@ -268,7 +270,7 @@ class StepwiseSearch(Search):
         """
         removable = [
             name
-            for name in reversed(self.current)  # of equals, the earlier column stays
+            for name in reversed(self.current)  # so that in a tie the earlier column stays
             if name not in self._pinned and frozenset(self.current) - {name} not in self._visited
         ]
         used = self._groups.information_by_column()
@@ -295,10 +297,11 @@ class StepwiseSearch(Search):
             offer = self._last_tried[name][0]
             self._gains[name] = offer.gain
             if is_fresh or not self._is_worthwhile(offer):
-                rule = _FILLS if is_fresh else "adds nothing significant to the rest"
+                rule = FOR_THE_NUMBER if is_fresh else ADDS_NOTHING
                 self.current, self._groups = rest, tried[name]
                 grouped = float(self._groups.information_by_column().sum())
-                self._total = min(self._total, max(self._total - offer.gain, grouped)) * bool(rest)
+                left = min(self._total, max(self._total - offer.gain, grouped))
+                self._total = left if rest else 0.0
                 self._visited.add(frozenset(rest))
                 self.steps.append(Step("remove", [name], self._score(), rule))
                 return True

@@ -14,7 +14,7 @@ _SIGNATURE = "written by sparkid3"
 def write_delta(frame: DataFrame, path: str, exists: bool) -> None:
     options = {"overwriteSchema": "true", "userMetadata": _SIGNATURE}
     if any(set(name) & set(" ,;{}()\n\t=") for name in frame.columns):
-        options[_MAPPING] = "name"  # Delta takes such names only with this
+        options[_MAPPING] = "name"  # without it, Delta refuses these characters in a name
         if exists:
             frame.sparkSession.sql(
                 f"ALTER TABLE {_name(path)} SET TBLPROPERTIES ({_MAPPING} = 'name')"

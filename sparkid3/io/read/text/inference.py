@@ -180,8 +180,8 @@ class Inference:
             notations = self._orders if known.kind in TIME_KINDS else self._decimals
         notation = min(notations, key=lambda notation: rows[f"not {notation}"])
         what, fact = "numbers" if notation in DECIMALS else "dates", f"not {notation}"
-        has_mixed_units = not rows[fact] and _odd_unit(profile) is not None
-        fact = _odd_unit(profile) or fact if has_mixed_units else fact
+        odd_unit = None if rows[fact] else _odd_unit(profile)
+        has_mixed_units, fact = odd_unit is not None, odd_unit or fact
         # A short scale with a word at its end (0, 1, 2, 3+) is a real category; amounts are not.
         share = (1 if has_mixed_units else 0.1) if _is_varied(profile) else 0.01
         if must_fit or (values > 3 and rows[fact] <= max(1, values * share)):
