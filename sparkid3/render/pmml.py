@@ -95,13 +95,14 @@ def _outputs(flat: FlatTree, names: _Names) -> list[str]:
 def _nodes(flat: FlatTree, fields: dict[int, _Field]) -> list[str]:
     """The lines of the nested `Node`s, written without recursion so that any depth will do."""
     lines, classes, still_open = [], _classes(flat), 0
+    tested, parents = flat.feature.tolist(), flat.parent.tolist()
     for node in depth_first(flat, flat.n_nodes):
         depth, counts = int(flat.depths[node]), flat.counts[node].tolist()
         lines += ["</Node>"] * (still_open - depth)
         still_open = depth + 1
         score = float(flat.numeric.means[node]) if flat.numeric else classes[flat.prediction[node]]
         lines.append(f"<Node{attribute_text(id=node, score=score, recordCount=sum(counts))}>")
-        field = fields[flat.feature[flat.parent[node]]] if node else None
+        field = fields[tested[parents[node]]] if node else None
         lines.append(field.predicate(flat.condition(node)) if field else "<True/>")
         if not flat.numeric:
             shares = flat.probabilities[node].tolist()

@@ -98,8 +98,10 @@ class _PageData:
             own = flat.children(places[node])
             # Only neighbours join, so the running totals of rows tell where each group ends.
             totals = _running_rows(flat, places[node])
-            gaps: np.ndarray = abs(totals - _running_rows(subtree, node)[:, None])
-            ends: list[int] = (gaps.argmin(axis=1) + 1).tolist()
+            ends = [
+                1 + min(range(len(totals)), key=lambda i: abs(totals[i] - wanted))
+                for wanted in _running_rows(subtree, node)
+            ]
             for start, end in pairwise([0, *ends]):
                 if end - start > 1:
                     joined[len(places)] = places[node]
@@ -110,15 +112,16 @@ class _PageData:
     def _add(self, flat: FlatTree, parents: dict[int, int]) -> None:
         """Adds these nodes of `flat`, each below the page's node that `parents` gives."""
         rates, paths, index = node_rates(flat, self.label), all_paths(flat), self._index
+        tested, own_parents = flat.feature.tolist(), flat.parent.tolist()
         for node, parent in parents.items():
             figures = figure_words(flat, rates, node)
             branch = flat.condition(node) if node else None
             # The clause is what the whole path asks of the column that was tested last.
-            clause = paths[node][flat.feature[flat.parent[node]]] if node else None
+            clause = paths[node][tested[own_parents[node]]] if node else None
             weighed = flat.weighed[node][: 2 if self.is_large else 5].tolist()
             values: dict[str, Any] = {
                 "parent": parent,
-                "feature": int(flat.feature[node]),
+                "feature": tested[node],
                 "branch": index(condition_words(branch) if branch else "All rows"),
                 "brief": index(brief_words(branch) if branch else "All rows"),
                 "clause": self.clauses.setdefault(clause, len(self.clauses)) if clause else 0,
@@ -155,10 +158,10 @@ class _PageData:
         }
 
 
-def _running_rows(flat: FlatTree, node: int) -> np.ndarray:
+def _running_rows(flat: FlatTree, node: int) -> list[float]:
     """The rows of each of a node's children, together with those of its elder siblings."""
     rows: np.ndarray = flat.counts[flat.children(node)].sum(axis=1)
-    return rows.cumsum()
+    return rows.cumsum().tolist()
 
 
 def _figures_line(flat: FlatTree, rates: Rates, node: int, figures: list[str]) -> str:
