@@ -15,7 +15,8 @@ import numpy as np
 
 from sparkid3.core.data.encoded_rows import EncodedRows
 from sparkid3.core.stats.joint_counts import GroupSummary, Subset, summarise_rows
-from sparkid3.core.tree.histogram import Histogram, HistogramBuilder, NodeBatches
+from sparkid3.core.tree.histogram import Histogram, NodeBatches
+from sparkid3.core.tree.histogram_builder import HistogramBuilder
 from sparkid3.core.tree.predictor import Predictor
 from sparkid3.core.tree.structure import Branches
 
@@ -83,11 +84,11 @@ def in_threads[Item, Result](
 
 
 def rows_with(rows: EncodedRows, column: int, codes: Sequence[int]) -> EncodedRows:
-    return rows.where(np.isin(rows.codes[:, column], codes))
+    return rows.where(np.isin(rows.column(column), codes))
 
 
 def routed(rows: EncodedRows, predictor: Predictor) -> EncodedRows:
-    return replace(rows, nodes=predictor.route(rows.codes, rows.nodes))
+    return replace(rows, nodes=predictor.route(rows.codes, rows.nodes, rows.bundles))
 
 
 def is_at(rows: EncodedRows, nodes: np.ndarray) -> np.ndarray:
@@ -95,7 +96,7 @@ def is_at(rows: EncodedRows, nodes: np.ndarray) -> np.ndarray:
     assert rows.nodes is not None
     wanted = np.zeros(max(nodes.max(), rows.nodes.max(initial=0)) + 1, bool)
     wanted[nodes] = True
-    return wanted.take(rows.nodes)
+    return wanted[rows.nodes]
 
 
 def rows_at(rows: EncodedRows, nodes: np.ndarray, unless_share: float = 1) -> EncodedRows:
@@ -105,7 +106,7 @@ def rows_at(rows: EncodedRows, nodes: np.ndarray, unless_share: float = 1) -> En
 
 
 def tally_rows(rows: EncodedRows, predictor: Predictor, n_classes: int) -> np.ndarray:
-    cells = predictor.route(rows.codes) * n_classes + rows.labels
+    cells = predictor.route(rows.codes, None, rows.bundles) * np.int64(n_classes) + rows.labels
     weights = np.bincount(cells, rows.weights, len(predictor.splits) * n_classes)
     return weights.astype(np.int64).reshape(-1, n_classes)
 
@@ -113,7 +114,7 @@ def tally_rows(rows: EncodedRows, predictor: Predictor, n_classes: int) -> np.nd
 def pair_counts(rows: EncodedRows, pairs: Pairs, n_classes: int) -> np.ndarray:
     """The cross tables of the pairs, flat and end to end."""
     groups = {
-        each: each.group_of_code.astype(np.int32).take(rows.codes[:, each.column]) * n_classes
+        each: each.group_of_code.astype(np.int32).take(rows.column(each.column)) * n_classes
         for each in set().union(*pairs)
     }
     tables = []
@@ -149,7 +150,7 @@ class MemoryCounter:
         bounds = np.linspace(0, len(rows), 1 + min(THREADS, len(rows) // 50_000 + 1)).astype(int)
         reached = in_threads(
             lambda part: predictor.route(
-                rows.codes[part], None if rows.nodes is None else rows.nodes[part]
+                rows.codes[part], None if rows.nodes is None else rows.nodes[part], rows.bundles
             ),
             (slice(start, stop) for start, stop in pairwise(bounds)),
         )

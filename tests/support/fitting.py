@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from sparkid3.core.counter import MemoryCounter
+from sparkid3.core.data.bundles import Bundles
 from sparkid3.core.data.column_stats import (
     BinMapper,
     ColumnSpec,
@@ -61,7 +62,8 @@ def stats_of_arrays(
     stats = replace(table_stats(counts, {}), label_bins=bins)
     stats = with_rare_values_pooled(stats) if for_tree and guarded else stats
     block = _block(table, [*stats.features, stats.label])
-    rows = encode(block, stats.features, stats.label, Weighting(), row_major=binning == "quantile")
+    bundles = Bundles(stats.widths) if binning == "quantile" else None
+    rows = encode(block, stats.features, stats.label, Weighting(), bundles)
     return stats, MemoryCounter(rows, stats.widths, len(stats.totals))
 
 

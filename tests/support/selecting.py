@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from sparkid3.core.counter import MemoryCounter
+from sparkid3.core.data.bundles import Bundles
 from sparkid3.core.selection.bands import first_binning
 from sparkid3.core.selection.search import SearchOptions
 from sparkid3.core.selection.selector import make_evaluator, select_columns
@@ -15,7 +16,8 @@ def counter_maker(table):
     def make_counter(row_major, stats):
         features = [*stats.features, stats.label]
         block = pa.table({f.name: stored_array(table[f.name], f.kind) for f in features})
-        rows = encode(block, stats.features, stats.label, Weighting(), row_major)
+        bundles = Bundles(stats.widths) if row_major else None
+        rows = encode(block, stats.features, stats.label, Weighting(), bundles)
         return MemoryCounter(rows, stats.widths, len(stats.totals))
 
     return make_counter

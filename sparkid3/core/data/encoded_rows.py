@@ -3,28 +3,56 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+
+from sparkid3.core.data.bundles import Bundles
+
+_GATHERED_BY_WORD = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
 class EncodedRows:
-    codes: np.ndarray  # (rows, features); row-major suits trees, column-major suits subsets
+    """Trees read `codes` as row-major (rows, bundles). Subsets read column-major (rows, features).
+
+    Only the first form has `bundles`.
+    """
+
+    codes: np.ndarray
     labels: np.ndarray  # class index
     weights: np.ndarray | None = None  # positive int64
     nodes: np.ndarray | None = None  # how far down the tree each row is known to be
+    bundles: Bundles | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
 
+    def column(self, feature: int) -> np.ndarray:
+        return self.bundles.codes(self.codes, feature) if self.bundles else self.codes[:, feature]
+
+    def of_columns(self, features: Sequence[int]) -> EncodedRows:
+        """Only these features, in column-major form."""
+        codes = np.empty((len(features), len(self)), self.codes.dtype)
+        for feature, out in zip(features, codes, strict=True):
+            out[:] = self.column(feature)
+        return EncodedRows(codes.T, self.labels, self.weights)
+
+    def codes_at(self, rows: np.ndarray) -> np.ndarray:
+        if not self.bundles:
+            return self.codes.T.take(rows, axis=1).T
+        words = self.codes.view(np.uint64)
+        # numpy has fast loops for rows of 1, 2 and 4 words. Other short rows go a word at a time.
+        if (n_words := words.shape[1]) in (3, 5, 6, 7) and len(rows) <= _GATHERED_BY_WORD:
+            places = np.add.outer(np.arange(n_words), rows * n_words).T
+            return words.take(places).view(self.codes.dtype)
+        return self.codes.take(rows, axis=0)
+
     def take(self, rows: np.ndarray) -> EncodedRows:
-        if self.codes.flags.c_contiguous:
-            codes = self.codes.take(rows, axis=0)
-        else:
-            codes = self.codes.T.take(rows, axis=1).T
+        codes = self.codes_at(rows)
         weights, nodes = (None if a is None else a.take(rows) for a in (self.weights, self.nodes))
-        return EncodedRows(codes, self.labels.take(rows), weights, nodes)
+        return EncodedRows(codes, self.labels.take(rows), weights, nodes, self.bundles)
 
     def where(self, keep: np.ndarray) -> EncodedRows:
         return self if keep.all() else self.take(np.flatnonzero(keep))
@@ -33,8 +61,9 @@ class EncodedRows:
 def concatenate(parts: Sequence[EncodedRows]) -> EncodedRows:
     if len(parts) == 1:
         return parts[0]
-    fields = zip(*(vars(part).values() for part in parts), strict=True)
-    return EncodedRows(*(None if f[0] is None else np.concatenate(f) for f in fields))  # type: ignore[arg-type]
+    arrays = [name for name, field in vars(parts[0]).items() if isinstance(field, np.ndarray)]
+    joined: dict[str, Any] = {n: np.concatenate([vars(p)[n] for p in parts]) for n in arrays}
+    return replace(parts[0], **joined)
 
 
 def rebatched(parts: Iterable[EncodedRows], size: int) -> Iterator[EncodedRows]:

@@ -78,7 +78,7 @@ def joint_keys(
     whenever they grow sparse, so they never overflow; without, they mean the same in any rows,
     and the caller must know that they fit.
     """
-    columns = {c: np.ascontiguousarray(rows.codes[:, c]) for c in set().union(*subsets)}
+    columns = {c: np.ascontiguousarray(rows.column(c)) for c in set().union(*subsets)}
     pending = [(np.zeros(len(rows), np.int32), 1, set[int](), list(subsets))] if subsets else []
     while pending:
         key, span, done, group = pending.pop()

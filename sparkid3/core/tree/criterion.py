@@ -39,8 +39,14 @@ class Criterion:
 
     def rows_of(self, segments: Segments) -> np.ndarray:
         """(classes, entries), in rows."""
-        counts = segments.counts.astype(np.int64)
-        return np.stack([self._as_rows(row, klass, segments) for klass, row in enumerate(counts)])
+        if self.scale is None:
+            return segments.counts.astype(np.int64)
+        return segments.counts * segments.spread(self.scale[:, segments.nodes])
+
+    def class_rows_of(self, segments: Segments) -> np.ndarray:
+        """(classes, runs), in rows."""
+        totals = segments.totals
+        return totals if self.scale is None else totals * self.scale[:, segments.nodes]
 
     def _as_rows(self, counts: np.ndarray, klass: int, segments: Segments) -> np.ndarray:
         if self.scale is None:
@@ -74,7 +80,7 @@ class Criterion:
         shared = segments.first_best(np.where(rare, np.where(enough, 0, -np.inf), -sizes))
         return np.where(rare, segments.spread(shared), np.arange(len(sizes)))
 
-    def best_cuts(self, segments: Segments, ordered: np.ndarray | bool = True) -> Cuts:
+    def best_cuts(self, segments: Segments, ordered: bool = True) -> Cuts:
         """Cut between neighbouring entries. In `ordered` runs, missing values try both sides."""
         cuts = self._best_cuts(segments, missing_right=False)
         has_missing = (segments.codes[segments.starts] == MISSING) & ordered
@@ -88,7 +94,7 @@ class Criterion:
         return cuts
 
     def _best_cuts(self, segments: Segments, missing_right: bool) -> Cuts:
-        starts, totals = segments.starts, segments.sums(segments.counts)
+        starts, totals = segments.starts, segments.totals
         purity = np.zeros(len(segments.codes))
         left_rows: Any = 0
         for klass, counts in enumerate(segments.counts):
@@ -104,7 +110,7 @@ class Criterion:
             purity += self._xlogx(left)
             purity += self._xlogx(self._as_rows(right, klass, segments))
             left_rows = left_rows + left
-        class_rows = totals if self.scale is None else totals * self.scale[:, segments.nodes]
+        class_rows = self.class_rows_of(segments)
         rows = class_rows.sum(axis=0)
         right_rows = segments.spread(rows) - left_rows
         purity -= self._xlogx(left_rows)

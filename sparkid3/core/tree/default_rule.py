@@ -15,7 +15,7 @@ from sparkid3.core.tree.criterion import Criterion
 from sparkid3.core.tree.halving import Branching, Halver, cut_charge
 from sparkid3.core.tree.segments import Segments
 from sparkid3.core.tree.split_rule import Choice, Scores, best_columns, chosen_runs
-from sparkid3.core.tree.structure import LEAF, Reason
+from sparkid3.core.tree.structure import Reason
 
 # Growth goes on from this score, which is less than pruning asks: the splits below may make it up.
 GROW_ABOVE = 2.5
@@ -60,9 +60,16 @@ class DefaultRule:
         for_a_group = _FOR_A_GROUP * np.minimum(_LARGE_NODE / rows, 1)
         multiple = np.where(self.ordered[column], _FOR_A_BAND, for_a_group)
         least_rate = multiple * first_score.max(axis=1) / rows
-        branching = self._branch(halver, runs, least_rate)
-        charge[column != LEAF] = branching.charge
-        return Choice(scores, column, reason, charge / self.evidence, branching.branch)
+        lengths = self.segments.lengths[runs]
+        branch = np.repeat(np.cumsum(lengths) - lengths, lengths)
+        for ordered in (True, False):
+            if (own := self.ordered[runs % n_columns] == ordered).any():
+                branching = self._branch(halver, runs[own], ordered, least_rate)
+                charge[runs[own] // n_columns] = branching.charge
+                # A branch keeps its position within its run, wherever that run begins.
+                starts = np.repeat(np.cumsum(lengths[own]) - lengths[own], lengths[own])
+                branch[np.repeat(own, lengths)] += branching.branch - starts
+        return Choice(scores, column, reason, charge / self.evidence, branch)
 
     @property
     def _class_charge(self) -> np.ndarray:
@@ -86,20 +93,22 @@ class DefaultRule:
         finalists = _leading(np.where(first_score > 0, quick, -np.inf), FINALISTS)
         finalists |= _leading(np.where(self.ordered, -np.inf, quick), self.n_categories[:, None])
         split_information = np.full(n_values.shape, np.inf)
-        if len(runs := np.flatnonzero(finalists)):
-            branching = self._branch(halver, runs, np.zeros(len(n_values)))
-            first_score.flat[runs], gain.flat[runs] = branching.first_score, branching.gain
-            score.flat[runs] = branching.gain - branching.charge
-            split_information.flat[runs] = branching.split_information
+        for ordered in (True, False):
+            if len(runs := np.flatnonzero(finalists & (self.ordered == ordered))):
+                branching = self._branch(halver, runs, ordered, np.zeros(len(n_values)))
+                first_score.flat[runs], gain.flat[runs] = branching.first_score, branching.gain
+                score.flat[runs] = branching.gain - branching.charge
+                split_information.flat[runs] = branching.split_information
         valid = first_score > -np.inf
         gain, score = np.maximum(gain, 0) / evidence, np.where(valid, score, 0) / evidence
         return Scores(valid, gain, split_information, score), first_score
 
-    def _branch(self, halver: Halver, runs: np.ndarray, least_rate: np.ndarray) -> Branching:
-        chosen, is_ordered = self.segments.take(runs), self.ordered[runs % len(self.ordered)]
-        branching = halver.branch(chosen, is_ordered, least_rate[chosen.nodes])
-        if self.options.merge_values is not False:
-            return branching
+    def _branch(
+        self, halver: Halver, runs: np.ndarray, ordered: bool, least_rate: np.ndarray
+    ) -> Branching:
+        chosen = self.segments.take(runs)
+        if ordered or self.options.merge_values is not False:
+            return halver.branch(chosen, ordered, least_rate[chosen.nodes])
         # The user asked for a branch for each value. Then there is no search to pay for.
         branch = self.criterion.branch_by_value(chosen)
         branches, nodes = chosen.pooled(branch), chosen.nodes
@@ -109,11 +118,7 @@ class DefaultRule:
         first_score = np.where(
             branches.lengths > 1, gain - (branches.lengths - 2) * shares, -np.inf
         )
-        unmerged = Branching(branch, first_score, gain, charge, split_information)
-        for name, values in vars(branching).items():
-            is_category = chosen.spread(~is_ordered) if name == "branch" else ~is_ordered
-            values[is_category] = getattr(unmerged, name)[is_category]
-        return branching
+        return Branching(branch, first_score, gain, charge, split_information)
 
 
 def _leading(scores: np.ndarray, most: np.ndarray | int) -> np.ndarray:

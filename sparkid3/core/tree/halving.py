@@ -12,7 +12,7 @@ import numpy as np
 
 from sparkid3.core.arrays import ranges
 from sparkid3.core.stats.entropy import xlogx
-from sparkid3.core.tree.criterion import Criterion
+from sparkid3.core.tree.criterion import Criterion, Cuts
 from sparkid3.core.tree.segments import Segments
 
 _CUT_CHARGE = 0.5  # times ln(cuts tried); under 1, because neighbouring cuts are much alike
@@ -21,6 +21,9 @@ _GROUPING_CHARGE = 1.2  # times the cost of saying which side each value takes
 _DIRECTION_CHARGE = 1.0
 _PRIOR_ROWS = 10  # pull a value with few rows toward its node, when values are put in order
 _POWER_ITERATIONS = 6
+
+# The entries with each left side first, unless they are so already; the cuts; and their charges.
+type Halving = tuple[np.ndarray | None, Cuts, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,58 +49,57 @@ class Halver:
     evidence: np.ndarray  # by node: what a nat of its information is worth
     column_charge: np.ndarray  # by node: for choosing among its columns
 
-    def branch(self, runs: Segments, ordered: np.ndarray, least_rate: np.ndarray) -> Branching:
+    def branch(self, runs: Segments, ordered: bool, least_rate: np.ndarray) -> Branching:
         """Halve each run once, and then each branch while that pays and beats `least_rate` a row.
 
-        Every halving is also charged for the column, and 1 for each class share that it adds.
+        The runs are all of ordered columns, or all of categories. Every halving is also charged
+        for the column, and 1 for each class share that it adds.
         """
         n_runs, order = len(runs.lengths), np.arange(len(runs.codes))
-        begins_branch = np.zeros(len(order), bool)
-        begins_branch[runs.starts] = True
+        firsts = [runs.starts]  # where the branches begin, once the entries are put in `order`
         gain, charge, first_score = np.zeros(n_runs), np.zeros(n_runs), None
-        owner, starts, lengths = np.arange(n_runs), runs.starts, runs.lengths
+        part, places, owner, starts = runs, order.copy(), np.arange(n_runs), runs.starts
         while len(owner):
-            places, nodes = ranges(starts, lengths), runs.nodes[owner]
-            part = runs.regrouped(order[places], lengths, nodes)
-            class_rows = part.sums(self.criterion.rows_of(part))
-            arranged, n_left, information, search = self._halve(part, ordered[owner])
-            score = information - search
-            fixed = self.column_charge[nodes] + np.count_nonzero(class_rows, axis=0) - 1
+            class_rows = self.criterion.class_rows_of(part)
+            arranged, cuts, search = (self._cut if ordered else self._group)(part)
+            if arranged is not None:
+                order[places] = order.take(places.take(arranged))
+            information = cuts.information * self.evidence[part.nodes]
+            score, n_left = information - search, cuts.last_left + 1 - cuts.missing_right
+            fixed = self.column_charge[part.nodes] + np.count_nonzero(class_rows, axis=0) - 1
             taken = goes_on = (score > fixed) & (score > least_rate[owner] * class_rows.sum(axis=0))
             if first_score is None:
                 first_score, taken, goes_on = score, score > -np.inf, score > 0
-            order[places] = np.where(part.spread(taken), order[places][arranged], order[places])
-            begins_branch[(starts + n_left)[taken]] = True
+            firsts.append((starts + n_left)[taken])
             gain += np.bincount(owner[taken], information[taken], n_runs)
             charge += np.bincount(owner[taken], (search + fixed)[taken], n_runs)
             starts = np.column_stack([starts, starts + n_left])[goes_on].ravel()
-            lengths = np.column_stack([n_left, lengths - n_left])[goes_on].ravel()
+            lengths = np.column_stack([n_left, part.lengths - n_left])[goes_on].ravel()
             owner = np.repeat(owner[goes_on], 2)
             owner, starts, lengths = (each[lengths > 1] for each in (owner, starts, lengths))
-        firsts, branch = np.flatnonzero(begins_branch), np.empty_like(order)
-        branch[order] = np.repeat(firsts, np.diff(firsts, append=len(order)))
-        sizes = np.bincount(branch, self.criterion.rows_of(runs).sum(axis=0), len(order))
-        split_information = xlogx(runs.sums(sizes)) - runs.sums(xlogx(sizes))
+            places = ranges(starts, lengths)
+            part = runs.regrouped(order.take(places), lengths, runs.nodes[owner])
+        begins, branch = np.sort(np.concatenate(firsts)), np.empty_like(order)
+        branch[order] = np.repeat(begins, np.diff(begins, append=len(order)))
+        sizes = np.add.reduceat(self.criterion.rows_of(runs).sum(axis=0).take(order), begins)
+        spread = np.add.reduceat(xlogx(sizes), np.searchsorted(begins, runs.starts))
+        split_information = xlogx(self.criterion.class_rows_of(runs).sum(axis=0)) - spread
         assert first_score is not None
         return Branching(branch, first_score, gain, charge, split_information)
 
-    def _halve(self, runs: Segments, ordered: np.ndarray) -> tuple[np.ndarray, ...]:
-        """The entries with each left side first; and by run its length, its gain and its charge."""
-        run, place = runs.spread(np.arange(len(ordered))), runs.codes.astype(np.int64)
-        if len(categories := np.flatnonzero(~ordered)):
-            place[~ordered[run]] = self._places(runs.take(categories))
-        order = np.argsort((run << 34) + place, kind="stable")
-        runs = runs.regrouped(order, runs.lengths, runs.nodes)
-        cuts = self.criterion.best_cuts(runs, ordered)
-        right, search = (
-            cuts.goes_right(runs),
-            cut_charge(runs.lengths, np.count_nonzero(runs.sums(runs.counts), axis=0)),
-        )
-        if len(categories):
-            search[categories] = self._grouping_charge(runs.take(categories), right[~ordered[run]])
+    def _cut(self, runs: Segments) -> Halving:
+        cuts, arranged = self.criterion.best_cuts(runs), None
         if cuts.missing_right.any():
-            order = order[np.argsort(2 * run + right, kind="stable")]
-        return order, runs.sums(~right), cuts.information * self.evidence[runs.nodes], search
+            side = 2 * runs.spread(np.arange(len(runs.lengths))) + cuts.goes_right(runs)
+            arranged = np.argsort(side, kind="stable")
+        return arranged, cuts, cut_charge(runs.lengths, np.count_nonzero(runs.totals, axis=0))
+
+    def _group(self, runs: Segments) -> Halving:
+        run = runs.spread(np.arange(len(runs.lengths)) << 34)
+        arranged = np.argsort(run + self._places(runs), kind="stable")
+        runs = runs.regrouped(arranged, runs.lengths, runs.nodes)
+        cuts = self.criterion.best_cuts(runs, ordered=False)
+        return arranged, cuts, self._grouping_charge(runs, cuts.goes_right(runs))
 
     def _places(self, runs: Segments) -> np.ndarray:
         """Each value's place along the direction in which its run's class shares vary most.
@@ -105,7 +107,7 @@ class Halver:
         With two classes that is the order by class share, which holds the best halving.
         """
         rows = self.criterion.rows_of(runs)
-        sizes, totals = rows.sum(axis=0), runs.sums(rows)
+        sizes, totals = rows.sum(axis=0), self.criterion.class_rows_of(runs)
         offsets = (rows - sizes * runs.spread(totals / totals.sum(axis=0))) / (sizes + _PRIOR_ROWS)
         is_largest = np.arange(len(rows))[:, None] == totals.argmax(axis=0)
 
@@ -122,7 +124,7 @@ class Halver:
     def _grouping_charge(self, runs: Segments, right: np.ndarray) -> np.ndarray:
         """A value that clearly belongs to its side costs the most. One that fits both is free."""
         rows = self.criterion.rows_of(runs)
-        totals, on_right = runs.sums(rows), runs.sums(rows * right)
+        totals, on_right = self.criterion.class_rows_of(runs), runs.sums(rows * right)
         prior = totals / totals.sum(axis=0) / 2
         smoothed = [side + prior for side in (np.maximum(totals - on_right, 0), on_right)]
         left_shares, right_shares = (side / side.sum(axis=0) for side in smoothed)

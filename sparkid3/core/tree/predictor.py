@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from sparkid3.core.data.bundles import Bundles
 from sparkid3.core.data.matching import Matcher, is_missing
 from sparkid3.core.data.schema import TIME_KINDS, Feature
 from sparkid3.core.errors import InputError, find_column
@@ -60,31 +61,46 @@ class Predictor:
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_table": None}
 
-    def route(self, codes: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
-        """The node at which each row of `codes` (rows, features) stops, going on from `start`."""
-        nodes = np.zeros(len(codes), np.int64) if start is None else start.astype(np.int64)
+    def route(
+        self, codes: np.ndarray, start: np.ndarray | None = None, bundles: Bundles | None = None
+    ) -> np.ndarray:
+        """The node at which each row stops, going on from `start`.
+
+        `codes` is (rows, features), or (rows, bundles) if `bundles` are given.
+        """
+        nodes = np.zeros(len(codes), np.int32) if start is None else start.astype(np.int32)
         if not self.splits[0]:
             return nodes
         codes = codes if codes.flags.f_contiguous else np.ascontiguousarray(codes)
         flat = codes.ravel("K")
         row_step, column_step = (codes.shape[1], 1) if codes.flags.c_contiguous else (1, len(codes))
-        column = self.column * column_step
+        column = (bundles.of_column[self.column] if bundles else self.column) * column_step
+        if bundles:
+            table, starts = bundles.look_up
+            starts = starts[np.where(self.splits, self.column, -1)]
+        numbers = np.arange(min(len(codes), _ROWS_AT_ONCE))
         for begin in range(0, len(codes), _ROWS_AT_ONCE):
-            rows = np.arange(begin, min(begin + _ROWS_AT_ONCE, len(codes)))
-            at, places = nodes[begin : begin + _ROWS_AT_ONCE], rows * row_step
+            reached, own = nodes[begin : begin + _ROWS_AT_ONCE], flat[begin * row_step :]
+            at, rows = reached.astype(np.intp), numbers[: len(reached)]
+            places = rows * row_step
             while len(rows):
-                before, at = at, self._step(at, flat.take(column.take(at) + places))
+                code = own.take(column.take(at) + places)
+                if bundles:
+                    code = table.take(starts.take(at) + code)
+                else:
+                    code = np.minimum(code, self.top_code.take(at))
+                before, at = at, self._step(at, code)
                 moving = self.splits.take(at) & (at != before)
                 # Dropping finished rows costs about a step, so wait until many have finished.
                 if np.count_nonzero(moving) < 0.6 * len(rows):
-                    nodes[rows] = at
+                    reached[rows if len(rows) < len(reached) else ...] = at
                     kept = np.flatnonzero(moving)
-                    rows, at, places = rows[kept], at[kept], places[kept]
+                    rows, at, places = rows.take(kept), at.take(kept), places.take(kept)
         return nodes
 
     def _step(self, at: np.ndarray, code: np.ndarray) -> np.ndarray:
-        key = np.minimum(code, self.top_code.take(at))
-        key += self.offset.take(at)
+        """The next node. No code may be above its node's `top_code`."""
+        key = self.offset.take(at) + code
         if self.offset[-1] > _MAX_TABLE:
             return self.targets.take(np.searchsorted(self.keys, key, "right") - 1)
         if self._table is None:

@@ -32,6 +32,11 @@ class Segments:
     def starts(self) -> np.ndarray:
         return np.cumsum(self.lengths) - self.lengths
 
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """(classes, runs)."""
+        return self.sums(self.counts)
+
     def sums(self, by_entry: np.ndarray) -> np.ndarray:
         """The total of each run, along the last axis."""
         dtype = np.float64 if by_entry.dtype.kind == "f" else np.int64

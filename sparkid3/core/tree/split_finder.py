@@ -88,7 +88,7 @@ class SplitFinder:
         if not self.segments.lengths.all():
             raise changed_input()
         first = self.segments.take(np.arange(len(self.nodes)) * len(self.columns))
-        if not np.array_equal(first.sums(first.counts), totals):
+        if not np.array_equal(first.totals, totals):
             raise changed_input()
 
     def best_scores(self) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sparkid3.core.data.bundles import Bundles
 from sparkid3.core.data.column_stats import ColumnSpec, check_classes
 from sparkid3.core.data.encoded_rows import EncodedRows, code_dtype
 from sparkid3.core.data.matching import bin_codes
@@ -182,34 +183,35 @@ def encode(
     features: Sequence[Feature],
     label: Feature,
     weighting: Weighting,
-    row_major: bool,
+    bundles: Bundles | None,
 ) -> EncodedRows:
     block = usable_rows(block, weighting)
-    widths = np.array([feature.n_codes for feature in features])
-    codes = np.empty((len(features), len(block)), code_dtype(widths))
-    for feature, column, out in zip(features, block.columns, codes, strict=False):
-        _encode_column(column, feature, out)
-    labels = np.empty(len(block), code_dtype(np.array([label.width])))
-    _encode_column(block.column(-1), label, labels)
-    matrix = _transposed(codes) if row_major else codes.T
-    return EncodedRows(matrix, labels - 1, weighting.of(block)[0])
+    dtype = code_dtype(np.array([feature.n_codes for feature in features]))
+    codes = np.zeros((bundles.row_length if bundles else len(features), len(block)), dtype)
+    for i, feature in enumerate(features):
+        place, step = (bundles.of_column[i], int(bundles.step[i])) if bundles else (i, 1)
+        codes[place] += _codes(block.column(i), feature, dtype, step)
+    labels = _codes(block.column(-1), label, code_dtype(np.array([label.width])), 1) - 1
+    matrix = _transposed(codes) if bundles else codes.T
+    return EncodedRows(matrix, labels, weighting.of(block)[0], bundles=bundles)
 
 
-def _encode_column(column: pa.ChunkedArray, feature: Feature, out: np.ndarray) -> None:
-    if not len(out):
-        return
+def _codes(column: pa.ChunkedArray, feature: Feature, dtype: np.dtype, step: int) -> np.ndarray:
+    """The column's codes, times `step`."""
+    if not len(column):
+        return np.zeros(0, dtype)
     if feature.ordered:
         numbers, present = numbers_of(column)
-        out[:] = bin_codes(feature, numbers)
-        out[~present] = MISSING
-        return
+        if not len(feature.values) and present.any():
+            raise changed_input()
+        return bin_codes(feature, numbers).astype(dtype, copy=False) * present * dtype.type(step)
     dictionary, positions = dictionary_of(column)
     found = pc.index_in(dictionary, pa.array(feature.values, dictionary.type))
     codes = np.concatenate([found.fill_null(feature.width - 1).to_numpy() + 1, [MISSING]])
     is_unknown = found.null_count and not feature.other_share
     if is_unknown and (codes == feature.width).take(positions).any():
         raise changed_input()
-    codes.astype(out.dtype).take(positions, out=out, mode="wrap")
+    return (codes * step).astype(dtype).take(positions)
 
 
 def _transposed(codes: np.ndarray) -> np.ndarray:

@@ -28,6 +28,7 @@ from sparkid3.core.counter import (
     rows_with,
     tally_rows,
 )
+from sparkid3.core.data.bundles import Bundles
 from sparkid3.core.data.column_stats import TableStats
 from sparkid3.core.data.encoded_rows import (
     EncodedRows,
@@ -39,7 +40,8 @@ from sparkid3.core.data.encoded_rows import (
 from sparkid3.core.errors import changed_input
 from sparkid3.core.options import Budget
 from sparkid3.core.stats.joint_counts import GroupSummary, Subset
-from sparkid3.core.tree.histogram import Histogram, HistogramBuilder, NodeBatches, add_histograms
+from sparkid3.core.tree.histogram import Histogram, NodeBatches, add_histograms
+from sparkid3.core.tree.histogram_builder import HistogramBuilder
 from sparkid3.core.tree.predictor import Predictor
 from sparkid3.core.tree.structure import Branches
 from sparkid3.spark.arrow.joint_counts import summarise_blocks
@@ -91,19 +93,19 @@ def _packed(rows: EncodedRows) -> dict[str, Any]:
     """Compressed to about a third, because Spark's copying costs more than decompressing."""
     order = "C" if rows.codes.flags.c_contiguous else "F"
     body = pa.Codec("zstd", 1).compress(rows.codes.ravel("K"), asbytes=True)
-    return {**vars(rows), "codes": (body, rows.codes.shape, rows.codes.dtype, order)}
+    codes = body, rows.codes.shape, rows.codes.dtype, order
+    return {"codes": codes, "labels": rows.labels, "weights": rows.weights, "nodes": rows.nodes}
 
 
-def _unpacked(fields: dict[str, Any]) -> EncodedRows:
+def _unpacked(fields: dict[str, Any], bundles: Bundles | None) -> EncodedRows:
     body, shape, dtype, order = fields["codes"]
     codes = pa.decompress(body, math.prod(shape) * dtype.itemsize, "zstd")
-    return EncodedRows(
-        **{**fields, "codes": np.frombuffer(codes, dtype).reshape(shape, order=order)}
-    )
+    matrix = np.frombuffer(codes, dtype).reshape(shape, order=order)
+    return EncodedRows(**{**fields, "codes": matrix}, bundles=bundles)
 
 
-def stored_rows(batches: Batches) -> Iterator[EncodedRows]:
-    return (_unpacked(fields) for _, fields in messages(batches))
+def _stored_rows(bundles: Bundles | None) -> Reader:
+    return lambda batches: (_unpacked(fields, bundles) for _, fields in messages(batches))
 
 
 @dataclass(eq=False)
@@ -112,6 +114,7 @@ class ArrowCounter:
 
     job: JobContext
     stats: TableStats
+    bundles: Bundles | None
     budget: Budget
     frame: DataFrame
     filter: RowFilter  # turns a partition of `frame` into this counter's rows
@@ -125,13 +128,14 @@ class ArrowCounter:
     @property
     def _row_bytes(self) -> int:
         widths = self.stats.widths
-        return len(widths) * code_dtype(widths).itemsize + 1 + 8 * self.weighted
+        n_codes = self.bundles.row_length if self.bundles else len(widths)
+        return n_codes * code_dtype(widths).itemsize + 1 + 8 * self.weighted
 
     def fetched_if_small(self) -> Counter:
         """This counter, or one in memory if its rows fit the budget."""
         if self.rows * self._row_bytes > self.budget.row_bytes:
             return self
-        blocks = [_unpacked(fields) for _, fields in collect(self._emit_rows())]
+        blocks = [_unpacked(fields, self.bundles) for _, fields in collect(self._emit_rows())]
         if not blocks:
             raise changed_input()
         return MemoryCounter(concatenate(blocks), self.stats.widths, len(self.stats.totals))
@@ -140,7 +144,9 @@ class ArrowCounter:
         """With the encoded rows cached, and spread evenly over the tasks if `rebalance`."""
         frame = self._emit_rows()
         frame = frame.repartition(self.job.tasks) if rebalance else frame
-        return replace(self, frame=self.job.cache(frame), filter=RowFilter(stored_rows))
+        return replace(
+            self, frame=self.job.cache(frame), filter=RowFilter(_stored_rows(self.bundles))
+        )
 
     def where(self, column: int, codes: Sequence[int]) -> Counter:
         restrictions = (*self.filter.restrictions, (column, codes))
@@ -241,7 +247,7 @@ class ArrowCounter:
         frame = self._emit_rows(32 * tasks if regroup else 1)
         self.frame = self.job.cache(frame.repartition(tasks, "key") if regroup else frame)
         self.tree_caches.append(self.frame)
-        self.filter = RowFilter(stored_rows, place=self.filter.place)
+        self.filter = RowFilter(_stored_rows(self.bundles), place=self.filter.place)
         self.frame_rows, self.own_frame, self.by_node = self.rows, True, self.by_node or regroup
 
     def _emit_rows(self, n_partitions: int = 1) -> DataFrame:
@@ -252,10 +258,7 @@ class ArrowCounter:
                 if rows.nodes is None:
                     yield 0, _packed(rows)
                     continue
-                nodes = rows.nodes.astype(np.int32)
-                for partition, part in partitioned(
-                    replace(rows, nodes=nodes), nodes % n_partitions, n_partitions
-                ):
+                for partition, part in partitioned(rows, rows.nodes % n_partitions, n_partitions):
                     yield partition, _packed(part)
 
         return emit(self.frame, send)

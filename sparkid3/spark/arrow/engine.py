@@ -8,6 +8,7 @@ from functools import partial
 from pyspark.sql import DataFrame
 
 from sparkid3.core.counter import Counter, MemoryCounter
+from sparkid3.core.data.bundles import Bundles
 from sparkid3.core.data.column_stats import BinMapper, TableCounts, TableStats
 from sparkid3.core.data.encoded_rows import concatenate
 from sparkid3.core.options import Budget
@@ -45,12 +46,13 @@ class ArrowEngine:
         position = {spec.name: i for i, spec in enumerate(self.plan.candidates)}
         wanted = [position[feature.name] for feature in stats.features]
         wanted += range(len(position), len(self.plan.read(self.plan.candidates)))
+        bundles = Bundles(stats.widths) if row_major else None
         encoded = partial(
             encode,
             features=stats.features,
             label=stats.label,
             weighting=self.weighting,
-            row_major=row_major,
+            bundles=bundles,
         )
         if self.kept.fetched:
             parts = [encoded(block_of(columns, wanted)) for columns in self.kept.fetched]
@@ -62,7 +64,15 @@ class ArrowEngine:
         )
         read = RowFilter(lambda batches: map(encoded, blocks(batches, wanted)))
         counter = ArrowCounter(
-            self.job, stats, self.budget, frame, read, rows, rows, bool(self.weighting.columns)
+            self.job,
+            stats,
+            bundles,
+            self.budget,
+            frame,
+            read,
+            rows,
+            rows,
+            bool(self.weighting.columns),
         )
         if (fetched := counter.fetched_if_small()) is not counter:
             return fetched

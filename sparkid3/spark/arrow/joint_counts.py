@@ -13,7 +13,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -110,7 +109,7 @@ class _Job:
             for i, (key, span) in enumerate(joint_keys(rows, self.widths, self.dense, False)):
                 tables[i] += class_table(rows, key, span, self.n_classes)
             for batch, (_, shared, used, buckets) in enumerate(self.batches):
-                narrow = replace(rows, codes=rows.codes.T[used].T, nodes=None)
+                narrow = rows.of_columns(used)
                 for bucket, part in partitioned(narrow, _hashed(rows, shared, buckets), buckets):
                     is_overfull = len(part) * buckets > _OVERFULL * len(rows)
                     counted = self._counted(batch, part) if is_overfull else None
@@ -164,6 +163,6 @@ def _hashed(rows: EncodedRows, columns: Sequence[int], buckets: int) -> np.ndarr
     """A bucket for each row. It only spreads the work: rows are never compared by their hash."""
     state = np.zeros(len(rows), np.uint32)
     for column in columns:
-        state += rows.codes[:, column]
+        state += rows.column(column)
         state *= np.uint32(2654435761)
     return (state.astype(np.int64) * buckets) >> 32
