@@ -21,7 +21,7 @@ from sparkid3.core.data.schema import (
     Kind,
     python_value,
 )
-from sparkid3.spark.arrow.blocks import dictionary_of, numbers_of
+from sparkid3.spark.arrow.dictionaries import dictionary_of, numbers_of
 from sparkid3.spark.column_types import kind_of
 from sparkid3.spark.nested import member_named
 
@@ -49,27 +49,31 @@ class InputEncoder:
         self.known = pa.array(feature.values, pa.string() if feature.kind == "string" else None)
 
     def __call__(self, column: pa.ChunkedArray) -> np.ndarray:
-        kind = self.kind
-        if self.feature.ordered and kind == "string":
-            column, kind = _parsed_times(column)
-        if self.feature.ordered and kind != "string":
-            numbers, present = numbers_of(column)
-            return np.where(present, self.matcher.bins(numbers, kind), MISSING)
-        dictionary, positions = dictionary_of(column)
-        codes = np.zeros(len(dictionary) + 1, np.int32)  # the last is for position -1, missing
+        if self.feature.ordered and self.kind != "string":
+            return self._bins(column, self.kind)
+        dictionary = dictionary_of(column)
+        return dictionary.by_row(np.append(self._codes(dictionary.values), np.int32(MISSING)))
+
+    def _bins(self, column: pa.ChunkedArray, kind: Kind) -> np.ndarray:
+        numbers, present = numbers_of(column)
+        return self.matcher.bins(numbers, kind) * present
+
+    def _codes(self, values: pa.Array) -> np.ndarray:
+        if self.feature.ordered and (times := _parsed_times(pa.chunked_array([values]))):
+            return self._bins(*times)
+        codes = np.zeros(len(values), np.int32)
         if self.kind == self.feature.kind:
-            found = pc.index_in(dictionary, self.known.cast(dictionary.type))
-            codes[:-1] = found.fill_null(-1).to_numpy() + 1
-        others = np.flatnonzero(codes[:-1] == 0)
-        values = dictionary.take(others).to_pylist()
-        codes[others] = [self.matcher.code(python_value(self.kind, value)) for value in values]
-        return codes.take(positions)
+            codes += pc.index_in(values, self.known.cast(values.type)).fill_null(-1).to_numpy() + 1
+        others = np.flatnonzero(codes == 0)
+        unknown = values.take(others).to_pylist()
+        codes[others] = [self.matcher.code(python_value(self.kind, value)) for value in unknown]
+        return codes
 
 
-def _parsed_times(texts: pa.ChunkedArray) -> tuple[pa.ChunkedArray, Kind]:
-    """ISO times in stored form if all have a zone or none has; otherwise the texts as they are."""
+def _parsed_times(texts: pa.ChunkedArray) -> tuple[pa.ChunkedArray, Kind] | None:
+    """ISO times in stored form if all have a zone or none has."""
     forms: dict[Kind, str | None] = {"timestamp_ntz": None, "timestamp": "UTC"}
     for kind, zone in forms.items():
         with suppress(pa.ArrowInvalid):
             return texts.cast(pa.string()).cast(pa.timestamp("us", zone)).cast(pa.int64()), kind
-    return texts, "string"
+    return None

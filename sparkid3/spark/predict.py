@@ -18,12 +18,13 @@ from sparkid3.core.tree.predictor import Predictor
 from sparkid3.core.tree.structure import FlatTree
 from sparkid3.render.explanation import reasons_by_node
 from sparkid3.spark.arrow.blocks import in_blocks
-from sparkid3.spark.arrow.packed_strings import BATCH_CELLS, joined_sql, split_joined
+from sparkid3.spark.arrow.packing import Packing
 from sparkid3.spark.columns import column_named, stored_sql
 from sparkid3.spark.conditions import literal
 from sparkid3.spark.input_encoder import InputEncoder, input_specs
 from sparkid3.spark.pandas_warning import without_pandas_warning
 
+BATCH_CELLS = 3_000_000  # predicted together, which is faster than by Spark's small batches
 _REASON = pa.struct({"column": pa.string(), "condition": pa.string(), "amount": pa.float64()})
 
 
@@ -97,20 +98,17 @@ class Predictions:
             for i, spec in enumerate(specs)
         }
         stored = [stored_sql(spec.kind, name) for spec, name in zip(specs, inputs, strict=True)]
-        strings = [i for i, spec in enumerate(specs) if spec.kind == "string"]
-        others = [i for i, spec in enumerate(specs) if spec.kind != "string"]
+        packing = Packing([spec.kind for spec in specs])
+        strings, *numbers = packing.cells_sql(stored)
         batch_rows = BATCH_CELLS // (len(specs) + len(predictor.by_node))
 
         def as_table(batch: tuple[pa.Array, ...] | pa.Array) -> pa.Table:
             arrays = list(batch) if isinstance(batch, tuple) else [batch]
-            return pa.table(arrays, names=["strings", *map(str, others)])
+            return pa.table(arrays, names=[str(i) for i in range(len(arrays))])
 
         def predict(batches: Iterator[tuple[pa.Array, ...]]) -> Iterator[pa.Array]:
             for table in in_blocks(map(as_table, batches), batch_rows):
-                split = split_joined(table["strings"].combine_chunks(), len(strings))
-                found = [*(pa.chunked_array([text]) for text in split), *table.columns[1:]]
-                columns = dict(zip(strings + others, found, strict=True))
-                outputs = predictor([columns[i] for i in range(len(specs))], len(table))
+                outputs = predictor(packing.columns(table), len(table))
                 if reasons is not None:
                     outputs["reasons"] = reasons.take(outputs["leaf"])
                 yield pa.StructArray.from_arrays(list(outputs.values()), list(outputs))
@@ -128,10 +126,10 @@ class Predictions:
         cell = f"strings_{self._name}"
         with without_pandas_warning():
             udf = F.arrow_udf(predict, schema)  # type: ignore[call-overload]
-            result = udf(cell, *(F.expr(stored[i]) for i in others)).alias(self._name)
+            result = udf(cell, *map(F.expr, numbers)).alias(self._name)
         # Exploding one element keeps the joining in generated code. As the UDF's own argument it
         # would take three times as long.
-        joined = f"explode(array({joined_sql([stored[i] for i in strings])})) as {cell}"
+        joined = f"explode(array({strings})) as {cell}"
         renamed = self.frame.select("*", *(column.alias(name) for name, column in inputs.items()))
         return renamed.selectExpr("*", joined).select("*", result).drop(cell, *inputs)
 

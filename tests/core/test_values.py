@@ -1,5 +1,7 @@
 """Value counts, bins and leaks."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -9,7 +11,7 @@ from support.trees import words
 from sparkid3.core.data.binning import MAX_BINS, quantile_bins
 from sparkid3.core.data.matching import bin_codes
 from sparkid3.core.data.schema import Feature
-from sparkid3.core.data.value_counts import MAX_EXACT_VALUES, add_up, count_numbers
+from sparkid3.core.data.value_counts import MAX_EXACT_VALUES, add_up, count_positions, round_numbers
 
 ROWS = 150_000
 DRAWS = {
@@ -22,7 +24,11 @@ DRAWS = {
 
 def counted(numbers, labels, parts=1):
     pieces = zip(np.array_split(numbers, parts), np.array_split(labels, parts), strict=True)
-    return add_up([count_numbers(x, x == x, y, None) for x, y in pieces], ordered=True)
+    counts = []
+    for x, y in pieces:
+        values, positions, shift = round_numbers(x, x == x)
+        counts.append(replace(count_positions(values, positions, y), shift=shift))
+    return add_up(counts, ordered=True)
 
 
 @pytest.mark.parametrize("name", DRAWS)

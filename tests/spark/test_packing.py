@@ -11,7 +11,7 @@ from support.frames import frame_of
 
 from sparkid3 import ID3Classifier, InputError
 from sparkid3.spark import predict as prediction
-from sparkid3.spark.arrow.packed_strings import split_joined
+from sparkid3.spark.arrow.packing import split_joined
 
 AWKWARD = [None, "null", "", "a", "A", "a ", "\x00", "\xff", "\\", '"', "'", "${x}", "語", "😀"]
 
@@ -28,15 +28,17 @@ def test_joined_strings_split_back_into_their_columns(rows):
     values = pa.array([*AWKWARD, *map(str, range(5000))])
     columns = [values.take(rng.integers(0, size, rows)) for size in (1, 3, 14, 2, 5000, 4, 4, 9, 2)]
     columns.append(values.take(np.arange(rows) // 1000 * 200))
-    split = split_joined(joined(columns)[rows // 10 :], len(columns))
-    assert [c.dictionary_decode() for c in split] == [c[rows // 10 :] for c in columns]
+    cells = joined(columns)
+    chunks = pa.chunked_array([cells[rows // 10 : rows // 2], cells[rows // 2 :]])
+    split = split_joined(chunks, len(columns))
+    assert [c.to_pylist() for (c,) in split] == [c[rows // 10 :].to_pylist() for c in columns]
 
 
 @pytest.mark.parametrize("damage", [b"\xff", b"\xfd", b"\xc3"])
 def test_bytes_that_are_not_utf8_are_refused(damage):
     cells = pa.array([b"a\xffb\xffc\xff\xfd"] * 9000 + [b"a\xffb" + damage + b"\xffc\xff\xfd"])
     with pytest.raises(InputError, match="not UTF-8"):
-        split_joined(cells, 3)
+        split_joined(pa.chunked_array([cells]), 3)
 
 
 def test_transform_hands_back_known_unseen_and_null_strings(spark, tmp_path, monkeypatch):

@@ -74,7 +74,7 @@ def _block(table, specs):
 
 def _count(table, specs, bin_mapper, bins):
     block_counter = BlockCounter(specs, Weighting(), bins and bins.ends)
-    block_counter.add(_block(table, specs))
+    block_counter.add(block_counter.usable(_block(table, specs)))
     own = list(block_counter.classes)
     *totals, by_class = (
         add_up([with_classes(parts[0], own, sorted(own))], spec.ordered)

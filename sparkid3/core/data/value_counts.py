@@ -75,19 +75,18 @@ def too_many_values(form: int = NOT_TIMES) -> ValueCounts:
     return replace(counts, time_form=form)
 
 
-def count_codes(
+def count_positions(
     values: np.ndarray,
-    codes: np.ndarray,
+    positions: np.ndarray,
     labels: np.ndarray,
-    weights: np.ndarray | None,
+    weights: np.ndarray | None = None,
     repeats: np.ndarray | None = None,
-    first_code: int = 0,
 ) -> ValueCounts:
-    """Count rows whose code for missing is `first_code`. `add_up` later sorts the values."""
+    """Count rows by their position in `values`, or -1 if missing. `add_up` sorts the values."""
     n_classes, width = int(labels.max(initial=0)) + 1, len(values) + 1
-    keys = np.multiply(codes, n_classes, dtype=np.int32)
+    keys = np.multiply(positions, n_classes, dtype=np.int32)
     keys += labels
-    keys -= first_code * n_classes
+    keys += n_classes
     cells, weight = sum_by_key(keys, weights, width * n_classes)
     code, klass = np.divmod(cells, n_classes)
     if weights is repeats:
@@ -97,31 +96,30 @@ def count_codes(
     return ValueCounts(values, rows, narrowest(code), narrowest(klass), narrowest(weight))
 
 
-def count_numbers(
-    numbers: np.ndarray,
-    present: np.ndarray,
-    labels: np.ndarray,
-    weights: np.ndarray | None,
-    repeats: np.ndarray | None = None,
-    shift: int = 0,
-) -> ValueCounts:
-    """Count an ordered column with many values, rounded at least as `shift` says."""
+def round_numbers(
+    numbers: np.ndarray, present: np.ndarray, shift: int = 0
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """Put an ordered column with many values into fine bins, rounded at least as `shift` says.
+
+    The result is each bin's largest value, each row's bin or -1 if it has none, and the shift.
+    """
     complete = present.all()
     known = numbers if complete else numbers[present]
     shift = shift or _fine_bins(np.sort(known), 0)[1]
     if shift and len(known):
-        bins = _sortable_bits(known) >> shift
-        low = int(bins.min())
-        distinct, ranks = rank_keys(bins - low, int(bins.max()) - low + 1)
+        bins = _sortable_bits(known)
+        bins >>= shift
+        bins -= bins.min()
+        distinct, ranks = rank_keys(bins, int(bins.max()) + 1)
         values = np.full(len(distinct), known.min())
         np.maximum.at(values, ranks, known)
     else:
         values, ranks = np.unique(known, return_inverse=True)
-    codes = ranks
-    if not complete:
-        codes = np.full(len(numbers), -1, np.int32)
-        codes[present] = ranks
-    return replace(count_codes(values, codes, labels, weights, repeats, first_code=-1), shift=shift)
+    if complete:
+        return values, ranks, shift
+    positions = np.full(len(numbers), -1, np.int32)
+    positions[present] = ranks
+    return values, positions, shift
 
 
 def add_up(parts: Sequence[ValueCounts], ordered: bool) -> ValueCounts:
@@ -162,6 +160,8 @@ def _regrouped(
 def _sortable_bits(numbers: np.ndarray) -> np.ndarray:
     """The doubles' bits as longs that sort alike. Taking 1 off makes a shift round up."""
     bits = numbers.astype(np.float64, copy=False).view(np.int64)
+    if bits.min(initial=0) >= 0:
+        return bits - 1
     keys, sign = bits & np.iinfo(np.int64).max, bits >> 63
     keys ^= sign
     keys -= sign

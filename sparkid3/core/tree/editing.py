@@ -136,7 +136,7 @@ def without_unused_values(tree: FlatTree, shares: list[np.ndarray]) -> FlatTree:
 def _codes_to_keep(feature: Feature, named: np.ndarray) -> np.ndarray:
     keep = np.isin(np.arange(feature.width), [MISSING, *named])
     if feature.kind == "string":
-        # A value that differs from a named one only in case must stay, or it would match that one.
-        lowered = {text.lower() for text in feature.values[keep[1:]]}
-        keep[1:] = [text.lower() in lowered for text in feature.values]
+        # A value that differs from a named one only in case or padding would match it, so it stays.
+        lowered = {text.strip(" ").lower() for text in feature.values[keep[1:]]}
+        keep[1:] = [text.strip(" ").lower() in lowered for text in feature.values]
     return keep

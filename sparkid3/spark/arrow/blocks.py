@@ -6,6 +6,7 @@ A block is an Arrow table of the plan's columns, in order, in stored form.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -22,11 +23,13 @@ from sparkid3.core.data.value_counts import (
     MAX_CLASSES,
     ValueCounts,
     add_up,
-    count_codes,
-    count_numbers,
+    count_positions,
+    round_numbers,
     too_many_values,
 )
 from sparkid3.core.errors import changed_input
+from sparkid3.spark.arrow.dictionaries import Dictionary, dictionary_of, is_same_memory, numbers_of
+from sparkid3.spark.arrow.staging import shift_of
 from sparkid3.spark.weights import Weighting
 
 BLOCK_CELLS = 16_000_000
@@ -75,55 +78,16 @@ def stored_array(column: pa.ChunkedArray, kind: Kind) -> pa.ChunkedArray:
     return column.cast(pa.int64())
 
 
-def numbers_of(column: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
-    """The values, with -0.0 as 0.0, and which of them are present."""
-    if pa.types.is_floating(column.type):
-        numbers = column.to_numpy() + 0.0
-        return numbers, numbers == numbers
-    if not column.null_count:
-        return column.to_numpy(), np.ones(len(column), bool)
-    return column.fill_null(0).to_numpy(), column.is_valid().to_numpy()
-
-
-def dictionary_of(column: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
-    """Distinct values in any order, and each row's position among them; -1 where missing."""
-    if pa.types.is_floating(column.type):
-        numbers, present = numbers_of(column)
-        column = pa.chunked_array([pa.array(numbers, mask=~present)])
-    if not pa.types.is_dictionary(column.type):
-        column = column.dictionary_encode()
-    whole = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    if whole.dictionary.null_count:
-        whole = whole.dictionary_decode().dictionary_encode()
-    indices = whole.indices.fill_null(-1) if whole.null_count else whole.indices
-    return whole.dictionary, indices.to_numpy()
-
-
-def count_column(
-    column: pa.ChunkedArray,
-    spec: ColumnSpec,
-    labels: np.ndarray,
-    amounts: tuple[np.ndarray | None, np.ndarray | None],
-    shift: int,
-) -> ValueCounts:
-    """`amounts` are the rows' weights and repeats, as `Weighting.of` gives them."""
-    if shift or (spec.ordered and len(column[:_PROBE_ROWS].unique()) > _PROBE_ROWS // 2):
-        return count_numbers(*numbers_of(column), labels, *amounts, shift)
-    dictionary, positions = dictionary_of(column)
-    values = dictionary.to_numpy(zero_copy_only=False)
-    if not spec.ordered and len(dictionary) > MAX_CATEGORIES:
-        used = np.bincount(positions + 1, minlength=len(dictionary) + 1)[1:] > 0
-        if np.count_nonzero(used) > MAX_CATEGORIES:
-            return too_many_values(time_form(values[used]))
-    return count_codes(values, positions, labels, *amounts, first_code=-1)
-
-
 def usable_rows(block: pa.Table, weighting: Weighting) -> pa.Table:
     """The rows that have a label, and neither a weight nor a count of zero."""
-    usable = pc.invert(pc.is_null(block.column(-1), nan_is_null=True))
+    if pa.types.is_dictionary(block.field(-1).type):
+        labels = dictionary_of(block.column(-1))
+        usable = labels.by_row(np.arange(len(labels.values) + 1) < len(labels.values))
+    else:
+        usable = numbers_of(block.column(-1))[1]
     for column in weighting.columns:
-        usable = pc.and_(usable, pc.greater(block.column(column), 0))
-    return block if pc.all(usable).as_py() else block.filter(usable)
+        usable &= block.column(column).to_numpy() > 0
+    return block if usable.all() else block.filter(usable)
 
 
 class BlockCounter:
@@ -144,22 +108,23 @@ class BlockCounter:
         self.parts: list[list[ValueCounts]] = [[] for _ in specs]
         self.n_columns, self.rows, self.rows_left_out = len(specs) - 1, 0, 0
 
-    def add(self, block: pa.Table) -> None:
-        rows, block = len(block), usable_rows(block, self.weighting)
-        self.rows += len(block)
-        self.rows_left_out += rows - len(block)
+    def usable(self, block: pa.Table) -> pa.Table:
+        """The rows to give to `add`. The others are tallied as left out."""
+        usable = usable_rows(block, self.weighting)
+        self.rows += len(usable)
+        self.rows_left_out += len(block) - len(usable)
+        return usable
+
+    def add(self, block: pa.Table) -> dict[int, Dictionary]:
+        """Returns the dictionaries that were made on the way, but for the label's."""
         if not len(block):
-            return
+            return {}
         if (ends := self.label_ends) is not None:
             bins = np.searchsorted(ends, block.column(-1).to_numpy())
-            block = block.set_column(block.num_columns - 1, "label", pa.array(ends.take(bins)))
-        names, positions = dictionary_of(block.column(-1))
-        number = np.zeros(len(names), np.uint16)
-        for position in np.flatnonzero(np.bincount(positions))[: MAX_CLASSES + 1]:
-            number[position] = self.classes.setdefault(names[position].as_py(), len(self.classes))
-        check_classes(self.specs[-1], self.classes)
-        labels, amounts = number.take(positions), self.weighting.of(block)
-        size = 0
+            label = pa.DictionaryArray.from_arrays(bins, ends, safe=False)
+            block = block.set_column(block.num_columns - 1, "label", label)
+        tally = _Tally(self._classes_of(block.column(-1)), *self.weighting.of(block))
+        size, dictionaries = 0, {}
         for i in range(-1, self.n_columns):
             if size > STATS_BYTES and i > 0:
                 self.n_columns, self.parts[i:-1] = i, [[] for _ in self.parts[i:-1]]
@@ -167,15 +132,59 @@ class BlockCounter:
             spec, parts = self.specs[i], self.parts[i]
             if parts and not parts[-1].is_counted:
                 continue
-            shift = parts[0].shift if parts else 0
-            parts.append(count_column(block.column(i), spec, labels, amounts, shift))
+            shift = max(parts[0].shift if parts else 0, shift_of(block.field(i)))
+            dictionaries[i] = _values_to_count(block.column(i), spec.ordered, shift)
+            parts.append(tally(dictionaries[i], spec.ordered))
             # Adding up costs more than counting, so it waits until the parts grow large.
             if len(parts) > 1 and sum(len(part.code) for part in parts[1:]) > self._room(parts):
                 parts[:] = [add_up(parts, spec.ordered)]
             size += parts[0].rough_bytes
+        return {i: dictionary for i, dictionary in dictionaries.items() if i >= 0}
+
+    def _classes_of(self, column: pa.ChunkedArray) -> np.ndarray:
+        labels = dictionary_of(column)
+        positions = labels.by_row(np.arange(len(labels.values) + 1))
+        number = np.zeros(len(labels.values), np.uint16)
+        for position in np.flatnonzero(np.bincount(positions))[: MAX_CLASSES + 1]:
+            name = labels.values[position].as_py()
+            number[position] = self.classes.setdefault(name, len(self.classes))
+        check_classes(self.specs[-1], self.classes)
+        return number.take(positions)
 
     def _room(self, parts: list[ValueCounts]) -> int:
         return max(len(parts[0].code), BLOCK_CELLS // 4 // len(self.specs))
+
+
+def _values_to_count(column: pa.ChunkedArray, ordered: bool, shift: int) -> Dictionary:
+    if shift or (
+        ordered and len(np.unique(numbers_of(column[:_PROBE_ROWS])[0])) > _PROBE_ROWS // 2
+    ):
+        values, positions, shift = round_numbers(*numbers_of(column), shift)
+        return Dictionary(pa.array(values), positions, shift=shift)
+    return dictionary_of(column)
+
+
+class _Tally:
+    """Counts the columns of one block. `amounts` are as `Weighting.of` gives them."""
+
+    def __init__(self, labels: np.ndarray, *amounts: np.ndarray | None) -> None:
+        self.labels, self.amounts = labels, amounts
+        self.last: tuple[np.ndarray, ValueCounts] | None = None
+
+    def __call__(self, column: Dictionary, ordered: bool) -> ValueCounts:
+        values, combinations = column.values.to_numpy(zero_copy_only=False), column.combinations
+        if not ordered and len(values) > MAX_CATEGORIES:
+            used = np.unique(column.by_row(np.arange(len(values) + 1)))
+            if len(used := used[used < len(values)]) > MAX_CATEGORIES:
+                return too_many_values(time_form(values[used]))
+        if combinations is None:
+            counts = count_positions(values, column.positions, self.labels, *self.amounts)
+            return replace(counts, shift=column.shift)
+        # Neighbouring columns that share their combinations need them counted only once.
+        if not (self.last and is_same_memory(self.last[0], combinations)):
+            counts = count_positions(column.positions, combinations, self.labels, *self.amounts)
+            self.last = combinations, counts
+        return self.last[1].recoded(np.append(0, column.positions.astype(np.int64) + 1), values)
 
 
 def encode(
@@ -200,18 +209,21 @@ def _codes(column: pa.ChunkedArray, feature: Feature, dtype: np.dtype, step: int
     """The column's codes, times `step`."""
     if not len(column):
         return np.zeros(0, dtype)
-    if feature.ordered:
+    if feature.ordered and not pa.types.is_dictionary(column.type):
         numbers, present = numbers_of(column)
         if not len(feature.values) and present.any():
             raise changed_input()
         return bin_codes(feature, numbers).astype(dtype, copy=False) * present * dtype.type(step)
-    dictionary, positions = dictionary_of(column)
-    found = pc.index_in(dictionary, pa.array(feature.values, dictionary.type))
-    codes = np.concatenate([found.fill_null(feature.width - 1).to_numpy() + 1, [MISSING]])
+    dictionary = dictionary_of(column)
+    if feature.ordered:
+        codes = _codes(pa.chunked_array([dictionary.values]), feature, dtype, step)
+        return dictionary.by_row(np.append(codes, dtype.type(MISSING)))
+    found = pc.index_in(dictionary.values, pa.array(feature.values, dictionary.values.type))
+    codes = np.append(found.fill_null(feature.width - 1).to_numpy() + 1, [MISSING])
     is_unknown = found.null_count and not feature.other_share
-    if is_unknown and (codes == feature.width).take(positions).any():
+    if is_unknown and dictionary.by_row(codes == feature.width).any():
         raise changed_input()
-    return (codes * step).astype(dtype).take(positions)
+    return dictionary.by_row((codes * step).astype(dtype))
 
 
 def _transposed(codes: np.ndarray) -> np.ndarray:

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import DataFrame
 
@@ -20,7 +19,8 @@ from sparkid3.core.data.value_counts import ValueCounts, add_up, with_classes
 from sparkid3.core.errors import changed_input
 from sparkid3.core.options import Budget
 from sparkid3.spark.arrow.blocks import BlockCounter
-from sparkid3.spark.arrow.routes import BlockSource, compacted, staged_blocks
+from sparkid3.spark.arrow.routes import BlockSource, staged_blocks
+from sparkid3.spark.arrow.staging import StagedBlock, staged
 from sparkid3.spark.columns import ColumnPlan
 from sparkid3.spark.job_context import JobContext
 from sparkid3.spark.tasks import Batches, Message, Task, add_by_key, collect, emit
@@ -36,7 +36,7 @@ class KeptRows:
 
     source: BlockSource
     task_rows: list[int]  # how many rows each task read
-    fetched: list[list[pa.Array]] | None  # all the blocks, if they were small enough to come along
+    fetched: list[StagedBlock] | None  # all the blocks, if they were small enough to come along
     cached: DataFrame | None
 
 
@@ -51,7 +51,7 @@ def count_blocks(
     """With a budget, a costly source is cached as it is read, and a small one is fetched."""
     tasks = 1 if source.one_task else job.tasks
     counts: list[ValueCounts] = []
-    staged = None
+    cached = None
     span, results = len(plan.candidates), list[_Result]()
     while not results or len(counts) < len(plan.candidates):
         columns = range(len(counts), min(len(counts) + span, len(plan.candidates)))
@@ -60,8 +60,8 @@ def count_blocks(
         one_pass = _Pass(plan, columns, weighting, bin_mapper, tasks)
         emitted = emit(source.frame, one_pass.counting(source, stage, allowance))
         if stage:
-            staged = job.cache(emitted)
-            source = staged_blocks(staged.where(f"key = {_STAGED}"))
+            cached = job.cache(emitted)
+            source = staged_blocks(cached.where(f"key = {_STAGED}"))
             emitted = emitted.where(f"key != {_STAGED}")
         result = one_pass.result(
             dict(collect(add_by_key(emitted, one_pass.add, tasks, one_pass.finish)))
@@ -75,7 +75,7 @@ def count_blocks(
     table_counts = TableCounts(
         plan.label, first.label, by_column, bin_mapper.unit, first.rows_left_out
     )
-    return table_counts, KeptRows(source, first.task_rows, first.fetched, staged)
+    return table_counts, KeptRows(source, first.task_rows, first.fetched, cached)
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class _Result:
     label: ValueCounts
     rows_left_out: int
     task_rows: list[int]
-    fetched: list[list[pa.Array]] | None
+    fetched: list[StagedBlock] | None
 
 
 class _Pass:
@@ -109,35 +109,28 @@ class _Pass:
         blocks = source.blocks
 
         def count(batches: Batches) -> Iterator[Message]:
-            block_counter, held = (
-                BlockCounter(self.specs, self.weighting, self.label_ends),
-                list[pa.Table](),
-            )
+            counter = BlockCounter(self.specs, self.weighting, self.label_ends)
+            held: list[StagedBlock] = []
             # A source may have any number of partitions, so only the first few may send rows.
             has_share = TaskContext.get().partitionId() < self.tasks  # type: ignore[union-attr]
             room = has_share * allowance // self.tasks
             for block in blocks(batches, self.every_column if stage else self.wanted):
-                block_counter.add(block.select(self.wanted) if stage else block)
-                if stage:
-                    yield _STAGED, compacted(block)
+                block = counter.usable(block)
+                found = counter.add(block.select(self.wanted) if stage else block)
                 room -= block.get_total_buffer_size()
-                held = [*held, block] if room >= 0 else []
-            yield _SMALL_TABLE, list(map(compacted, held)) if room >= 0 else None
+                if len(block) and (stage or room >= 0):
+                    compact = staged(block, {self.wanted[i]: own for i, own in found.items()})
+                    held = [*held, compact] if room >= 0 else []
+                    if stage:
+                        yield _STAGED, compact
+            yield _SMALL_TABLE, held if room >= 0 else None
             for key in range(self.n_keys):
                 columns = {
                     i: vars(add_up(parts, self.specs[i].ordered))
-                    for i in range(_LABEL + key, block_counter.n_columns, self.n_keys)
-                    if (parts := block_counter.parts[i])
+                    for i in range(_LABEL + key, counter.n_columns, self.n_keys)
+                    if (parts := counter.parts[i])
                 }
-                yield (
-                    key,
-                    (
-                        list(block_counter.classes),
-                        columns,
-                        block_counter.rows_left_out,
-                        [block_counter.rows],
-                    ),
-                )
+                yield key, (list(counter.classes), columns, counter.rows_left_out, [counter.rows])
 
         return count
 

@@ -15,7 +15,8 @@ from sparkid3.core.options import Budget
 from sparkid3.spark.arrow.blocks import encode
 from sparkid3.spark.arrow.column_stats import KeptRows, count_blocks
 from sparkid3.spark.arrow.counter import ArrowCounter, RowFilter
-from sparkid3.spark.arrow.routes import BlockSource, block_of, on_best_route
+from sparkid3.spark.arrow.routes import BlockSource, on_best_route
+from sparkid3.spark.arrow.staging import block_of
 from sparkid3.spark.columns import ColumnPlan
 from sparkid3.spark.job_context import JobContext
 from sparkid3.spark.weights import Weighting
