@@ -118,15 +118,14 @@ def _count_columns(
         .agg(F.sum("w").alias("weight"), F.sum("n").alias("rows"))
     )
     value = "coalesce(binary(text), binary(string(whole)), binary(string(fraction)))"
-    sizes = _by_column(counts, len(specs), f"count(distinct {value})")
-    ordered = np.array([spec.ordered for spec in specs])
-    shifts = _least_shifts(counts, ordered & (sizes > MAX_EXACT_VALUES))
     patterns = (
         f"when text rlike '^(?:{form})\\\\z' then {i}" for i, (_, form) in enumerate(TIME_FORMS)
     )
     form = f"max(case when text is null then 0 {' '.join(patterns)} else {NOT_TIMES} end)"
-    forms = _by_column(counts, len(specs), form).tolist()
-    result = [too_many_values(form) for form in forms]
+    sizes, forms = _by_column(counts, len(specs), f"count(distinct {value})", form)
+    ordered = np.array([spec.ordered for spec in specs])
+    shifts = _least_shifts(counts, ordered & (sizes > MAX_EXACT_VALUES))
+    result = [too_many_values(form) for form in forms.tolist()]
     wanted = np.flatnonzero(ordered | (sizes <= MAX_CATEGORIES))
     costs = np.minimum(sizes[wanted], MAX_CATEGORIES) * len(classes)
     for part in np.split(wanted, budgeted_starts(costs, _CELLS_PER_QUERY)[1:-1]):
@@ -153,7 +152,7 @@ def _count_columns(
         texts = chosen.where(F.col("column").isin(spelt) & F.col("text").isNotNull())
         for i in hidden:
             result[i] = replace(
-                result[i], values=result[i].values.astype(object), time_form=forms[i]
+                result[i], values=result[i].values.astype(object), time_form=int(forms[i])
             )
         for i, found in (
             _columns_of(texts.select("column", "text").distinct().toArrow()) if spelt else ()
@@ -190,10 +189,11 @@ def _listed(numbers: np.ndarray) -> str:
     return f"array({', '.join(map(str, numbers.tolist()))})"
 
 
-def _by_column(counts: DataFrame, n_columns: int, aggregate: str) -> np.ndarray:
-    result = np.zeros(n_columns, np.int64)
-    for column, figure in counts.groupBy("column").agg(F.expr(aggregate)).collect():
-        result[column] = figure
+def _by_column(counts: DataFrame, n_columns: int, *aggregates: str) -> np.ndarray:
+    """(aggregates, columns)."""
+    result = np.zeros((len(aggregates), n_columns), np.int64)
+    for column, *figures in counts.groupBy("column").agg(*map(F.expr, aggregates)).collect():
+        result[:, column] = figures
     return result
 
 
@@ -204,7 +204,7 @@ def _least_shifts(counts: DataFrame, crowded: np.ndarray) -> np.ndarray:
     while np.any(low < high):
         middle = (low + high) // 2
         bins = f"count(distinct shiftright({_BITS} - 1, {_listed(middle)}[column]))"
-        fits = _by_column(counts, len(crowded), bins) <= MAX_EXACT_VALUES
+        fits = _by_column(counts, len(crowded), bins)[0] <= MAX_EXACT_VALUES
         low, high = np.where(fits, low, middle + 1), np.where(fits, middle, high)
     return low
 

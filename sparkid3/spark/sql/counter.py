@@ -19,40 +19,44 @@ from sparkid3.core.errors import changed_input
 from sparkid3.core.stats.joint_counts import GroupSummary, Subset
 from sparkid3.core.tree.histogram import Histogram, NodeBatches
 from sparkid3.core.tree.structure import Branches
-from sparkid3.spark.sql.encoding import with_places
+from sparkid3.spark.sql.encoding import WEIGHT_SQL, Layout, field_sql
 from sparkid3.spark.sql.literals import array_sql
+from sparkid3.spark.sql.places import with_places
 
 _SUBSETS_PER_QUERY = 200
-_PACKED_CELLS = 1 << 16  # columns share a key while all nodes together have this few cells for it
+# Columns share a key while all nodes together have few cells for it, and many rows for each cell.
+_PACKED_CELLS, _ROWS_PER_CELL = 1 << 16, 16
 
 
 @dataclass(frozen=True, eq=False)
 class SqlCounter:
     frame: DataFrame  # a `coded_frame`
+    layout: Layout
     stats: TableStats
     max_cells: int
     place: tuple[Branches, np.ndarray] | None = None
 
     def where(self, column: int, codes: Sequence[int]) -> SqlCounter:
-        return replace(self, frame=self.frame.filter(F.col(f"k{column}").isin(list(codes))))
+        code = F.expr(self.layout.code_sql(column))
+        return replace(self, frame=self.frame.filter(code.isin(list(codes))))
 
     def at(self, tree: Branches, nodes: np.ndarray, weight: int) -> SqlCounter:
         return replace(self, place=(tree, nodes))
 
     @property
     def _rows(self) -> DataFrame:
-        return with_places(self.frame, *self.place) if self.place else self.frame
+        return with_places(self.frame, self.layout, *self.place) if self.place else self.frame
 
-    def _sum(self, rows: DataFrame, keys: Sequence[str]) -> tuple[np.ndarray, ...]:
-        """Each (key, class) that occurs, and its weight. A row counts once for each key."""
-        n_classes = len(self.stats.totals)
-        cells = rows.selectExpr(f"explode(array({', '.join(keys)})) as key", "y", "w")
-        cell = F.expr(f"if(y < {n_classes}, key * {n_classes} + y, -1)")
-        found = cells.groupBy(cell).sum("w").toArrow()
+    def _sum(self, rows: DataFrame, key: str) -> tuple[np.ndarray, ...]:
+        """Each (key, class) that occurs, and its weight."""
+        n_classes, klass = len(self.stats.totals), self.layout.class_sql
+        cell = F.expr(f"({key}) * {n_classes + 1}L + {klass}")
+        found = rows.groupBy(cell).agg(F.expr(f"sum({WEIGHT_SQL})")).toArrow()
         cells, weights = (column.to_numpy() for column in found.columns)
-        if np.any(np.less(cells, 0)):
+        keys, classes = np.divmod(cells, n_classes + 1)
+        if np.any(classes == n_classes):
             raise changed_input()
-        return *np.divmod(cells, n_classes), weights
+        return keys, classes, weights
 
     def count(self, batches: NodeBatches) -> Iterator[Histogram]:
         assert self.place
@@ -74,45 +78,57 @@ class SqlCounter:
         taken apart here.
         """
         assert self.place
-        sizes = batches.widths + 1  # leaves room for a value that the first pass did not see
-        room = np.log(_PACKED_CELLS / len(nodes) / len(self.stats.totals))
-        packs = np.split(np.arange(len(sizes)), budgeted_starts(np.log(sizes), room)[1:-1])
-        span, keys = int(max(sizes[pack].prod() for pack in packs)), []
-        for number, pack in enumerate(packs):
-            steps = np.cumprod(sizes[pack]) // sizes[pack]
-            codes = (
-                f"k{c} * {step}L" for c, step in zip(batches.columns[pack], steps, strict=True)
-            )
-            keys.append(f"(place * {len(packs)} + {number}) * {span} + {' + '.join(codes)}")
-        key, klass, weight = self._sum(with_places(self.frame, self.place[0], nodes), keys)
+        layout, columns, packs = self.layout, batches.columns, self._packs(batches, len(nodes))
+        firsts, lasts = (columns[[pack[end] for pack in packs]] for end in (0, -1))
+        span = 1 << int(max(layout.bits[columns[pack]].sum() for pack in packs))
+        addresses = f"posexplode({array_sql(layout.address(firsts, lasts))}) as (pack, address)"
+        rows = with_places(self.frame, layout, self.place[0], nodes).selectExpr("*", addresses)
+        key_sql = f"(place * {len(packs)} + pack) * {span} + {field_sql('address')}"
+        key, klass, weight = self._sum(rows, key_sql)
         place, key = np.divmod(key, len(packs) * span)
+        order = np.argsort(key)
+        by_pack = np.split(order, np.searchsorted(key[order], span * np.arange(1, len(packs))))
         parts, offsets = [], batches.offsets
-        for number, pack in enumerate(packs):
-            own = np.flatnonzero(key // span == number)
+        for pack, own in zip(packs, by_pack, strict=True):
             rest = key[own] % span
-            for column in pack:
-                rest, code = np.divmod(rest, sizes[column])
-                if np.any(code == batches.widths[column]):
+            for i in pack:
+                rest, code = np.divmod(rest, 1 << layout.bits[columns[i]])
+                if np.any(code == batches.widths[i]):
                     raise changed_input()
-                parts.append((place[own], offsets[column] + code, klass[own], weight[own]))
+                parts.append((place[own], offsets[i] + code, klass[own], weight[own]))
         return [np.concatenate(field) for field in zip(*parts, strict=True)]
+
+    def _packs(self, batches: NodeBatches, n_nodes: int) -> list[np.ndarray]:
+        """Runs of the batches' columns that lie side by side in a word, and can share a key."""
+        cells = min(_PACKED_CELLS, self.stats.rows_used / _ROWS_PER_CELL)
+        room = np.log(cells / n_nodes / len(self.stats.totals))
+        columns, costs = batches.columns, np.log(np.maximum(batches.widths, 2))
+        apart = (np.diff(columns) != 1) | (np.diff(self.layout.word[columns]) != 0)
+        runs = np.split(np.arange(len(columns)), np.flatnonzero(apart) + 1)
+        return [
+            pack for run in runs for pack in np.split(run, budgeted_starts(costs[run], room)[1:-1])
+        ]
 
     def cross_tabulate(self, pairs: Pairs) -> list[np.ndarray]:
         names = {each: f"g{i}" for i, each in enumerate(dict.fromkeys(g for p in pairs for g in p))}
         groups = (
-            f"get({array_sql(g.group_of_code)}, k{g.column}) as {n}" for g, n in names.items()
+            f"get({array_sql(g.group_of_code)}, {self.layout.code_sql(g.column)}) as {name}"
+            for g, name in names.items()
         )
         keys, start = [], 0
         for first, second in pairs:
             keys.append(f"{start} + {names[first]} * {second.size} + {names[second]}")
             start += first.size * second.size
+        rows = self._rows.selectExpr(*groups, "words")
+        rows = rows.selectExpr(f"explode(array({', '.join(keys)})) as key", "words")
         counts = np.zeros((start, len(self.stats.totals)), np.int64)
-        key, klass, weight = self._sum(self._rows.selectExpr(*groups, "y", "w"), keys)
+        key, klass, weight = self._sum(rows, "key")
         counts[key, klass] = weight
         return pair_tables(counts, pairs)
 
     def summarise(self, subsets: Sequence[Subset]) -> list[GroupSummary]:
-        rows = self._rows
+        codes = (f"{self.layout.code_sql(c)} as k{c}" for c in set().union(*subsets))
+        rows = self._rows.selectExpr(*codes, f"{self.layout.class_sql} as y", f"{WEIGHT_SQL} as w")
         summaries = []
         for start in range(0, len(subsets), _SUBSETS_PER_QUERY):
             part = subsets[start : start + _SUBSETS_PER_QUERY]
@@ -140,8 +156,8 @@ class SqlCounter:
 
     def tally(self, tree: Branches) -> np.ndarray:
         counts = np.zeros((tree.n_nodes, len(self.stats.totals)), np.int64)
-        rows = with_places(self.frame, tree, np.arange(tree.n_nodes))
-        node, klass, weight = self._sum(rows, ["place"])
+        rows = with_places(self.frame, self.layout, tree, np.arange(tree.n_nodes))
+        node, klass, weight = self._sum(rows, "place")
         counts[node, klass] = weight
         return counts
 

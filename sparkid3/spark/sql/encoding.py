@@ -1,31 +1,79 @@
-"""The sql engine's rows as small integer codes, and each row's node in a tree."""
+"""The sql engine's rows as small integer codes, packed into the bits of a few longs.
+
+Spark's cache charges for every cell. Packed codes can also be found by arithmetic, so a query stays
+the same size however many columns there are.
+"""
 
 from __future__ import annotations
 
+import uuid
 from collections.abc import Sequence
 
 import numpy as np
 from pyspark.sql import DataFrame
 
-from sparkid3.core.arrays import ranges
 from sparkid3.core.data.column_stats import TableStats
 from sparkid3.core.data.schema import Feature
-from sparkid3.core.tree.predictor import Predictor
-from sparkid3.core.tree.structure import Branches
 from sparkid3.spark.sql.literals import array_sql
 
 _SHORT_LIST = 16  # up to this many values are searched one by one
+_WORD_BITS = 63
+_MOST_FUSED_FIELDS = 100  # the default of spark.sql.codegen.maxFields
+WEIGHT_SQL = "get(words, 0)"
 
 
-def coded_frame(stored: DataFrame, stats: TableStats, candidates: Sequence[str]) -> DataFrame:
-    """The usable rows: feature i's code as k{i}, the class index as y, and the weight as w."""
+class Layout:
+    """Where each code lies in a row's `words`. The label's is the last, and word 0 is the weight.
+
+    Every field has room for one more code, for a value that the first pass did not see.
+    """
+
+    def __init__(self, stats: TableStats) -> None:
+        self.bits = np.array([int(n).bit_length() for n in (*stats.widths, stats.label.width)])
+        self.word, self.shift = np.zeros((2, len(self.bits)), np.int64)
+        word, used = 1, 0
+        for i, bits in enumerate(self.bits.tolist()):
+            word, used = (word + 1, 0) if used + bits > _WORD_BITS else (word, used)
+            self.word[i], self.shift[i], used = word, used, used + bits
+
+    def address(self, first: np.ndarray, last: np.ndarray) -> np.ndarray:
+        """For `field_sql`: the codes from column `first` to column `last`, within one word."""
+        bits = self.shift[last] + self.bits[last] - self.shift[first]
+        return (self.word[first] << 12) + (bits << 6) + self.shift[first]
+
+    def code_sql(self, column: int) -> str:
+        word, shift, bits = self.word[column], self.shift[column], self.bits[column]
+        return f"int(shiftright(get(words, {word}), {shift}) & {(1 << bits) - 1})"
+
+    @property
+    def class_sql(self) -> str:
+        return f"({self.code_sql(-1)} - 1)"
+
+
+def field_sql(address: str) -> str:
+    """SQL for the bits at an address, which is in the lower half of a long."""
+    word = f"get(words, int(shiftright({address}, 12) & 1048575))"
+    mask = f"shiftleft(1L, int(shiftright({address}, 6) & 63)) - 1"
+    return f"(shiftright({word}, int({address} & 63)) & ({mask}))"
+
+
+def coded_frame(
+    stored: DataFrame, stats: TableStats, layout: Layout, candidates: Sequence[str]
+) -> DataFrame:
+    """The usable rows, each as one array, `words`."""
     position = {name: i for i, name in enumerate(candidates)}
     sources = {f"k{i}": (f"c{position[f.name]}", f) for i, f in enumerate(stats.features)}
     sources["class"] = "y", stats.label
     searched = {name: own for name, own in sources.items() if len(own[1].values) > _SHORT_LIST}
-    kept = [column for column, _ in sources.values()] + ["w", "token"]
+    # Spark would fuse all these steps into one method, too long for the JVM to compile, but it
+    # fuses nothing that has this many fields. The column is always null. Its type is unique, so
+    # that no other fit shares this frame's cache.
+    token = uuid.uuid4().hex
+    fields = ", ".join(f"t{token}_{i}: int" for i in range(_MOST_FUSED_FIELDS))
+    padding = f"get(array(cast(null as struct<{fields}>)), int(w % 2)) as padding"
+    kept = [column for column, _ in sources.values()] + ["w", "padding"]
     rows = stored.where("y is not null and w > 0")
-    rows = rows.selectExpr(*kept, *(f"0 as {name}" for name in searched))
+    rows = rows.selectExpr(*kept[:-1], padding, *(f"0 as {name}" for name in searched))
     # A binary search, one step to each projection, counts the listed values below the row's.
     # Each listed value is above the one before, also in Spark's order, which is by UTF-8 bytes.
     lists = {name: array_sql(feature.values[:-1]) for name, (_, feature) in searched.items()}
@@ -38,11 +86,12 @@ def coded_frame(stored: DataFrame, stats: TableStats, candidates: Sequence[str])
             for name, (column, feature) in searched.items()
         )
         rows = rows.selectExpr(*kept, *steps)
-    codes = {name: _code_sql(feature, column, name) for name, (column, feature) in sources.items()}
-    codes["y"] = f"{codes.pop('class')} - 1"
-    code_type = "short" if stats.widths.max(initial=stats.label.width) < 2**15 - 1 else "int"
-    typed = (f"cast({sql} as {code_type}) as {name}" for name, sql in codes.items())
-    return rows.selectExpr(*typed, "w", "token")
+    codes = (_code_sql(feature, column, name) for name, (column, feature) in sources.items())
+    words: list[list[str]] = [["w"], *([] for _ in range(layout.word[-1]))]
+    for code, word, shift in zip(codes, layout.word, layout.shift, strict=True):
+        words[word].append(f"shiftleft(bigint({code}), {shift})")
+    listed = ", ".join(" | ".join(parts) for parts in words)
+    return rows.selectExpr(f"array({listed}) as words", "padding")
 
 
 def _code_sql(feature: Feature, column: str, below: str) -> str:
@@ -61,41 +110,3 @@ def _code_sql(feature: Feature, column: str, below: str) -> str:
     else:
         code = f"if({array_sql(values)}[{below}] = {column}, {below} + 1, {feature.width})"
     return f"if({column} is null, 0, {code})"
-
-
-def with_places(coded: DataFrame, tree: Branches, nodes: np.ndarray) -> DataFrame:
-    """The rows that stop at one of `nodes`, each with that node's position there as `place`.
-
-    This is every branch's filter at once. A row on its way holds a state, which names a column and
-    the start of a run in the next level's look-up; a row that has arrived holds -1 - place.
-    """
-    predictor, place = Predictor(tree), np.full(tree.n_nodes, -1)
-    place[nodes] = np.arange(len(nodes))
-    leads_there = place >= 0
-    for level in reversed(tree.levels):
-        leads_there[level] |= tree.sum_of_children(leads_there, level) > 0
-    passes, n_columns = leads_there & predictor.splits, len(tree.features) + 1
-    sizes = np.where(passes, predictor.top_code + 1, 0)
-    dropped = -1 - len(nodes)
-    stopped = np.where(place >= 0, -1 - place, dropped)
-    state = stopped.copy()
-    for level in tree.levels:
-        starts = np.cumsum(sizes[level]) - sizes[level]
-        state[level] = np.where(
-            passes[level], starts * n_columns + predictor.column[level], state[level]
-        )
-    kept = coded.columns
-    rows = coded.selectExpr(*kept, f"{state[0]}L as state")
-    for level in tree.levels:
-        if not len(inner := level.start + np.flatnonzero(passes[level])):
-            break
-        keys = ranges(predictor.offset[inner], sizes[inner])
-        targets = predictor.targets[np.searchsorted(predictor.keys, keys, "right") - 1]
-        look_up = np.where(targets < level.stop, stopped[targets], state[targets])
-        whens = (f"when {c} then k{c}" for c in np.unique(predictor.column[inner]))
-        code = f"case state % {n_columns} {' '.join(whens)} end"
-        step = f"get({array_sql(look_up)}, int(state div {n_columns}) + {code})"
-        rows = rows.selectExpr(*kept, f"if(state < 0, state, {step}) as state")
-    # Exploding drops the other rows. A filter would be pushed down, and repeat every step.
-    arrived = f"explode(if(state > {dropped}, array(-1 - state), null)) as place"
-    return rows.selectExpr(*kept, arrived)

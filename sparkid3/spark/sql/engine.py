@@ -9,11 +9,12 @@ from pyspark.sql import DataFrame
 from sparkid3.core.counter import Counter
 from sparkid3.core.data.column_stats import BinMapper, TableCounts, TableStats
 from sparkid3.core.options import Budget
+from sparkid3.spark.arrow.source import source_of
 from sparkid3.spark.columns import ColumnPlan
 from sparkid3.spark.job_context import JobContext
 from sparkid3.spark.sql.column_stats import count_rows, stored_frame
 from sparkid3.spark.sql.counter import SqlCounter
-from sparkid3.spark.sql.encoding import coded_frame
+from sparkid3.spark.sql.encoding import Layout, coded_frame
 from sparkid3.spark.weights import Weighting
 
 
@@ -26,7 +27,10 @@ class SqlEngine:
     weighting: Weighting
 
     def count_columns(self, bin_mapper: BinMapper) -> TableCounts:
-        self.stored = self.job.cache(stored_frame(self.frame, self.plan, self.weighting))
+        self.stored = stored_frame(self.frame, self.plan, self.weighting)
+        # Caching raw cells costs several scans of a Parquet file, so plain files are read again.
+        if not ((source := source_of(self.frame)) and source.cheap):
+            self.job.cache(self.stored)
         return count_rows(self.job, self.stored, self.plan, bin_mapper)
 
     def release(self) -> None:
@@ -34,5 +38,6 @@ class SqlEngine:
 
     def counter(self, stats: TableStats, row_major: bool) -> Counter:
         assert self.budget
-        coded = coded_frame(self.stored, stats, [spec.name for spec in self.plan.candidates])
-        return SqlCounter(self.job.cache(coded), stats, self.budget.cells)
+        layout, names = Layout(stats), [spec.name for spec in self.plan.candidates]
+        coded = self.job.cache(coded_frame(self.stored, stats, layout, names))
+        return SqlCounter(coded, layout, stats, self.budget.cells)
