@@ -158,9 +158,11 @@ class MemoryCounter:
         return replace(self, rows=rows_at(rows, nodes, unless_share=0.5), nodes=nodes)
 
     def count(self, node_batches: NodeBatches) -> Iterator[Histogram]:
-        return in_threads(
-            HistogramBuilder(self.rows, node_batches).count, range(node_batches.n_batches)
-        )
+        builder = HistogramBuilder(self.rows, node_batches, in_threads)
+        batches = range(node_batches.n_batches)
+        if len(batches) > THREADS:
+            return in_threads(builder.count, batches)
+        return (builder.count(batch, in_threads) for batch in batches)
 
     def summarise(self, subsets: Sequence[Subset]) -> list[GroupSummary]:
         rows = self.rows if self.nodes is None else rows_at(self.rows, self.nodes)

@@ -7,7 +7,9 @@ column. Smaller ones count each column's code, and the smallest keep no count fo
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -22,28 +24,35 @@ from sparkid3.core.tree.histogram import (
     histogram_of,
 )
 
-_KEYS_AT_ONCE = 1 << 16
+_KEYS_AT_ONCE = 1 << 17
 _CELLS_AT_ONCE = 1 << 17
+_ROWS_IN_A_STEP = 1 << 17
 _MOST_DENSE_CELLS = 1 << 23
-_ROWS_TO_BUNDLE = 32  # for each class; with fewer, adding up by column costs more than it saves
+# Adding up bundles by column costs as much as counting this many rows, and more for each class.
+_BUNDLE_ROWS, _BUNDLE_ROWS_PER_CLASS = 600, 32
+_MOST_BUNDLES = 512  # each needs a matrix of about 50 KB
 _CELLS_PER_KEY = 3  # with more cells than this for each code counted, most would stay empty
+
+type Mapper = Callable[
+    [Callable[[Any], Any], Iterable[Any]], Iterable[Any]
+]  # `map`, or a parallel one
 
 
 class HistogramBuilder:
     """Counts routed, bundled rows at a level's nodes. Threads may share `count`."""
 
-    def __init__(self, rows: EncodedRows, batches: NodeBatches) -> None:
+    def __init__(self, rows: EncodedRows, batches: NodeBatches, mapper: Mapper = map) -> None:
         assert rows.nodes is not None and rows.bundles
         self.rows, self.batches, self.width = rows, batches, int(batches.widths.sum())
-        self._sort_rows(rows.nodes)
+        self._sort_rows(rows.nodes, mapper)
         self.class_slots, self.offsets = batches.class_slots().astype(np.intp), batches.offsets
         self.sources = rows.bundles.of_column[batches.columns]
         self.look_up, starts = rows.bundles.look_up
         self.look_up_starts = starts[batches.columns]
         self.is_shared = rows.bundles.is_shared[batches.columns]
-        self._plan_sums()
+        self.bundles = np.unique(self.sources[self.is_shared])
 
-    def _sort_rows(self, nodes: np.ndarray) -> None:
+    def _sort_rows(self, nodes: np.ndarray, mapper: Mapper) -> None:
         """Each wanted row becomes one integer: its node's position, its number and its label.
 
         Sorting those is faster than an argsort, and saves looking up the labels afterwards.
@@ -54,54 +63,69 @@ class HistogramBuilder:
         firsts = np.arange(len(wanted) + 1) << self.node_shift
         by_node = np.full(wanted.max() + 2, -1)
         by_node[wanted] = firsts[:-1]
-        parts = [firsts[:0]]
-        for start in range(0, len(labels), _KEYS_AT_ONCE):
-            span = slice(start, start + _KEYS_AT_ONCE)
+
+        def packed(start: int) -> np.ndarray:
+            span = slice(start, start + _ROWS_IN_A_STEP)
             keys = by_node.take(nodes[span], mode="clip")
             kept = np.flatnonzero(keys >= 0)
-            parts.append(keys.take(kept) + (kept + start << self.label_bits) + labels[span][kept])
-        self.sorted = np.concatenate(parts)
+            return keys.take(kept) + (kept + start << self.label_bits) + labels[span].take(kept)
+
+        parts = mapper(packed, range(0, len(labels), _ROWS_IN_A_STEP))
+        self.sorted = np.concatenate([firsts[:0], *parts])
         self.sorted.sort()
         self.bounds = np.searchsorted(self.sorted, firsts)
 
-    def _plan_sums(self) -> None:
-        """For each shared bundle, a matrix of ones that adds its counts into its columns' slots."""
+    @cached_property
+    def _sums(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """For each shared bundle, a matrix of ones that adds up its counts by column and code.
+
+        Then the bundle and the matrix column of each sum, and the slot that it belongs in.
+        """
         shared = np.flatnonzero(self.is_shared)
-        self.bundles, bundle = np.unique(self.sources[shared], return_inverse=True)
+        bundle = np.searchsorted(self.bundles, self.sources[shared])
         widths, filled = self.batches.widths[shared], np.zeros(len(self.bundles), np.intp)
         firsts = np.zeros(len(shared), np.intp)
         for i, (own, width) in enumerate(zip(bundle.tolist(), widths.tolist(), strict=True)):
             firsts[i], filled[own] = filled[own], filled[own] + width
         every_code = np.arange(BUNDLE_CODES)
         codes = self.look_up[self.look_up_starts[shared, None] + every_code]
-        self.sums = np.zeros((len(filled), BUNDLE_CODES, filled.max(initial=0)))
-        self.sums[bundle[:, None], every_code, firsts[:, None] + codes] = 1
-        self.sum_places = np.repeat(bundle, widths), ranges(firsts, widths)
-        self.sum_slots = ranges(self.offsets[shared], widths)
+        matrices = np.zeros((len(filled), BUNDLE_CODES, filled.max()))
+        matrices[bundle[:, None], every_code, firsts[:, None] + codes] = 1
+        slots = ranges(self.offsets[shared], widths)
+        return matrices, np.repeat(bundle, widths), ranges(firsts, widths), slots
 
-    def count(self, batch: int) -> Histogram:
+    def count(self, batch: int, mapper: Mapper = map) -> Histogram:
         span, (n_classes, _) = self.batches.span(batch), self.batches.shape(batch)
-        slots, counts, first = [], [], int(span.start)
+        steps, first = [], int(span.start)
         while first < span.stop:
-            n_rows, cells = self.bounds[first + 1] - self.bounds[first], n_classes * self.width
-            if cells > min(_CELLS_PER_KEY * n_rows * len(self.sources), _MOST_DENSE_CELLS):
-                count, cells = self._count_sparsely, self.width // 4
-            elif len(self.bundles) and n_rows >= _ROWS_TO_BUNDLE * n_classes:
-                count, cells = self._count_bundles, cells + n_classes * self.sums[..., 0].size
-            else:
-                count = self._count_densely
-            nodes = range(first, min(first + 1 + _CELLS_AT_ONCE // (cells + 1), span.stop))
-            part = count(nodes, n_classes)
-            slots.append(part.slots.astype(np.int64) + (first - span.start) * self.width)
-            counts.append(part.counts)
-            first = nodes.stop
-        return compact_histogram(np.concatenate(slots), np.concatenate(counts, axis=1))
+            n_rows = int(self.bounds[first + 1] - self.bounds[first])
+            method, n_nodes = self._method(n_rows, n_classes)
+            # Steps of bounded size can be shared out evenly among threads.
+            n_nodes = min(n_nodes, 1 + _ROWS_IN_A_STEP // (n_rows + 1))
+            steps.append((method, range(first, first := min(first + n_nodes, span.stop))))
+        parts = list(mapper(lambda step: step[0](step[1], n_classes), steps))
+        slots = [
+            part.slots.astype(np.int64) + (nodes.start - span.start) * self.width
+            for part, (_, nodes) in zip(parts, steps, strict=True)
+        ]
+        return compact_histogram(np.concatenate(slots), np.hstack([p.counts for p in parts]))
+
+    def _method(self, n_rows: int, n_classes: int) -> tuple[Callable[[range, int], Histogram], int]:
+        """How to count nodes of about this size, and how many of them at once."""
+        cells = n_classes * self.width
+        if cells > min(_CELLS_PER_KEY * n_rows * len(self.sources), _MOST_DENSE_CELLS):
+            return self._count_sparsely, 1 + 4 * _CELLS_AT_ONCE // self.width
+        n_nodes = 1 + _CELLS_AT_ONCE // (cells + n_classes * len(self.bundles) * BUNDLE_CODES)
+        pays = (n_rows - _BUNDLE_ROWS_PER_CLASS * n_classes) * n_nodes >= _BUNDLE_ROWS
+        if pays and 0 < len(self.bundles) <= _MOST_BUNDLES:
+            return self._count_bundles, n_nodes
+        return self._count_densely, 1 + _CELLS_AT_ONCE // cells
 
     def _count_sparsely(self, nodes: range, n_classes: int) -> Histogram:
         shape = n_classes, len(nodes) * self.width
         first_slots = np.arange(0, shape[1], self.width)[:, None] + self.offsets
         parts = []
-        for bundled, node, klass, weights in self._chunks(nodes, 16 * _KEYS_AT_ONCE):
+        for bundled, node, klass, weights in self._chunks(nodes, 8 * _KEYS_AT_ONCE):
             slots = first_slots.take(node, axis=0) + self._codes(bundled)
             weights = None if weights is None else np.repeat(weights, len(self.sources))
             parts.append(histogram_of(slots, klass[:, None], weights, *shape))
@@ -127,9 +151,10 @@ class HistogramBuilder:
         counts = self._add(
             nodes, first_keys, size + len(joints) * joint_size, lambda rows: _taken(rows, sources)
         )
-        sums = counts[size:].reshape(-1, n_tables, BUNDLE_CODES).astype(np.float64) @ self.sums
+        matrices, bundle, column, slots = self._sums
+        sums = counts[size:].reshape(-1, n_tables, BUNDLE_CODES).astype(np.float64) @ matrices
         by_table = counts[:size].reshape(n_tables, self.width)
-        by_table[:, self.sum_slots] = sums[self.sum_places[0], :, self.sum_places[1]].T
+        by_table[:, slots] = sums[bundle, :, column].T
         return _occupied(by_table, n_classes)
 
     def _add(

@@ -15,7 +15,7 @@ from sparkid3.core.errors import InputError, find_column
 from sparkid3.core.tree.structure import LEAF, Branches
 
 _MAX_TABLE = 1 << 24
-_ROWS_AT_ONCE = 1 << 15  # keeps the working arrays in the processor's cache
+_ROWS_AT_ONCE = 1 << 16  # keeps the working arrays in the processor's cache
 
 
 class Predictor:

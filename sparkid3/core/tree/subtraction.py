@@ -48,12 +48,17 @@ class LevelCounter:
         for batch, histogram in enumerate(counter.count(plan)):
             rows, classes = self._places(plan, batch)
             node, slot = np.divmod(histogram.slots.astype(np.int64), shape[2])
-            self.dense[rows[node], classes[:, node], slot] = histogram.counts
+            firsts_of_class = (rows * shape[1] + classes) * shape[2]
+            self.dense.ravel()[firsts_of_class.take(node, axis=1) + slot] = histogram.counts
         if derived.any():
-            wholes = known[np.searchsorted(known_nodes, parent[firsts[derived]])]
-            self.dense[largest[derived]] = wholes - np.add.reduceat(self.dense, firsts)[derived]
-        if self.dense.min() < 0:
-            raise changed_input()
+            rest = known[np.searchsorted(known_nodes, parent[firsts[derived]])]
+            eldest, n_children = firsts[derived], n_open[derived]
+            for child in range(n_children.max()):
+                own = np.flatnonzero(n_children > child)
+                rest[own] -= self.dense[eldest[own] + child]
+            if rest.min() < 0:
+                raise changed_input()
+            self.dense[largest[derived]] = rest
         return (self._histogram(batches, batch) for batch in range(batches.n_batches))
 
     def _places(self, batches: NodeBatches, batch: int) -> tuple[np.ndarray, np.ndarray]:

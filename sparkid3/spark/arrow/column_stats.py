@@ -19,6 +19,7 @@ from sparkid3.core.data.value_counts import ValueCounts, add_up, with_classes
 from sparkid3.core.errors import changed_input
 from sparkid3.core.options import Budget
 from sparkid3.spark.arrow.blocks import BlockCounter
+from sparkid3.spark.arrow.compression import compressed_counts, counts_from
 from sparkid3.spark.arrow.routes import BlockSource, staged_blocks
 from sparkid3.spark.arrow.staging import StagedBlock, staged
 from sparkid3.spark.columns import ColumnPlan
@@ -126,7 +127,7 @@ class _Pass:
             yield _SMALL_TABLE, held if room >= 0 else None
             for key in range(self.n_keys):
                 columns = {
-                    i: vars(add_up(parts, self.specs[i].ordered))
+                    i: compressed_counts(add_up(parts, self.specs[i].ordered))
                     for i in range(_LABEL + key, counter.n_columns, self.n_keys)
                     if (parts := counter.parts[i])
                 }
@@ -143,8 +144,8 @@ class _Pass:
         totals = {}
         for i in filled[0][1] if filled else ():
             if all(i in columns for _, columns in filled):
-                counts = [with_classes(ValueCounts(**c[i]), own, classes) for own, c in filled]
-                totals[i] = vars(add_up(counts, self.specs[i].ordered))
+                counts = [with_classes(counts_from(c[i]), own, classes) for own, c in filled]
+                totals[i] = compressed_counts(add_up(counts, self.specs[i].ordered))
         return (
             classes,
             totals,
@@ -158,14 +159,14 @@ class _Pass:
         columns = {
             i: counts
             if i == _LABEL
-            else vars(self.bin_mapper(self.specs[i], ValueCounts(**counts)))
+            else compressed_counts(self.bin_mapper(self.specs[i], counts_from(counts)))
             for i, counts in total[1].items()
         }
         return columns, *total[2:]
 
     def result(self, totals: dict[int, Any]) -> _Result:
         fetched = totals.pop(_SMALL_TABLE, None)
-        found = {i: ValueCounts(**c) for total in totals.values() for i, c in total[0].items()}
+        found = {i: counts_from(c) for total in totals.values() for i, c in total[0].items()}
         if not found:
             found = dict.fromkeys(
                 range(_LABEL, len(self.specs) - 1), ValueCounts.uncounted("no rows")

@@ -7,13 +7,11 @@ same kernels finish in memory.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from sparkid3.core.counter import (
@@ -44,6 +42,7 @@ from sparkid3.core.tree.histogram import Histogram, NodeBatches, add_histograms
 from sparkid3.core.tree.histogram_builder import HistogramBuilder
 from sparkid3.core.tree.predictor import Predictor
 from sparkid3.core.tree.structure import Branches
+from sparkid3.spark.arrow.compression import compressed_rows, rows_from
 from sparkid3.spark.arrow.joint_counts import summarise_blocks
 from sparkid3.spark.job_context import JobContext
 from sparkid3.spark.tasks import (
@@ -89,23 +88,8 @@ class RowFilter:
                 yield routed(rows, self.place[0]) if self.place else rows
 
 
-def _packed(rows: EncodedRows) -> dict[str, Any]:
-    """Compressed to about a third, because Spark's copying costs more than decompressing."""
-    order = "C" if rows.codes.flags.c_contiguous else "F"
-    body = pa.Codec("zstd", 1).compress(rows.codes.ravel("K"), asbytes=True)
-    codes = body, rows.codes.shape, rows.codes.dtype, order
-    return {"codes": codes, "labels": rows.labels, "weights": rows.weights, "nodes": rows.nodes}
-
-
-def _unpacked(fields: dict[str, Any], bundles: Bundles | None) -> EncodedRows:
-    body, shape, dtype, order = fields["codes"]
-    codes = pa.decompress(body, math.prod(shape) * dtype.itemsize, "zstd")
-    matrix = np.frombuffer(codes, dtype).reshape(shape, order=order)
-    return EncodedRows(**{**fields, "codes": matrix}, bundles=bundles)
-
-
 def _stored_rows(bundles: Bundles | None) -> Reader:
-    return lambda batches: (_unpacked(fields, bundles) for _, fields in messages(batches))
+    return lambda batches: (rows_from(fields, bundles) for _, fields in messages(batches))
 
 
 @dataclass(eq=False)
@@ -135,7 +119,7 @@ class ArrowCounter:
         """This counter, or one in memory if its rows fit the budget."""
         if self.rows * self._row_bytes > self.budget.row_bytes:
             return self
-        blocks = [_unpacked(fields, self.bundles) for _, fields in collect(self._emit_rows())]
+        blocks = [rows_from(fields, self.bundles) for _, fields in collect(self._emit_rows())]
         if not blocks:
             raise changed_input()
         return MemoryCounter(concatenate(blocks), self.stats.widths, len(self.stats.totals))
@@ -256,10 +240,10 @@ class ArrowCounter:
         def send(batches: Batches) -> Iterator[Message]:
             for rows in rebatched(read(batches), _BLOCK_BYTES // 2):
                 if rows.nodes is None:
-                    yield 0, _packed(rows)
+                    yield 0, compressed_rows(rows)
                     continue
                 for partition, part in partitioned(rows, rows.nodes % n_partitions, n_partitions):
-                    yield partition, _packed(part)
+                    yield partition, compressed_rows(part)
 
         return emit(self.frame, send)
 
