@@ -21,7 +21,7 @@ demo: java $(VENV)/.has-package
 		jobs/train.py examples/weather.csv --label 'Play?' 2>&1 | sed -E '$(JVM_NOISE)'
 
 test: java $(VENV)/.has-dev
-	$(RUN) pytest $(ARGS)
+	$(RUN) pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 check: $(VENV)/.has-dev
 	$(RUN) ruff check

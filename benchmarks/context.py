@@ -2,10 +2,12 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import lightgbm
 import numpy as np
+import pyarrow.dataset
 import pyarrow.parquet as pq
 from sklearn.tree import DecisionTreeClassifier
 
@@ -51,14 +53,15 @@ def others(args: Namespace) -> Iterator[Record]:
 
 
 def sql_engine(args: Namespace) -> Iterator[Record]:
-    spark, path = start_spark(PEER_MEMORY), parquet_table(args.work, Shape(rows=args.rows))
-    small = parquet_table(args.work, Shape(rows=args.rows // 100))
-    for engine in ("arrow", "sql"):
-        ID3Classifier(engine=engine, maxDepth=2).fit(read_table(spark, small))  # warms the session
-        for table, rows, depth in ((small, args.rows // 100, None), (path, args.rows, SQL_DEPTH)):
-            classifier = ID3Classifier(engine=engine, maxDepth=depth)
-            _, seconds = timed(lambda c=classifier, t=table: c.fit(read_table(spark, t)))
-            yield {
-                "work": f"{engine} engine, {rows:,} rows, depth {depth or 'unlimited'}",
-                "s": seconds,
-            }
+    spark = start_spark(PEER_MEMORY)
+    large = args.table or parquet_table(args.work, Shape(rows=args.rows))
+    small = args.work / f"{large.stem}-hundredth.parquet"
+    pq.write_table(pyarrow.dataset.dataset(large).head(args.rows // 100), small)
+    ID3Classifier(engine="sql", maxDepth=2).fit(read_table(spark, small))  # warms the session
+    for work, frame, depth in (
+        ("a hundredth of the rows", read_table(spark, small), None),
+        (f"depth {SQL_DEPTH}, from Parquet", read_table(spark, large), SQL_DEPTH),
+        (f"depth {SQL_DEPTH}, any DataFrame", spark.read.parquet(str(large)), SQL_DEPTH),
+    ):
+        model, seconds = timed(partial(ID3Classifier(engine="sql", maxDepth=depth).fit, frame))
+        yield {"work": f"sql engine, {work}", "s": seconds, "leaves": model.tree.n_leaves}

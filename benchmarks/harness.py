@@ -1,11 +1,14 @@
 """What every section shares: a local session, a clock, and a meter for memory."""
 
 import os
+import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
+from statistics import median
 from typing import Any
 
 import psutil
@@ -13,9 +16,13 @@ from pyspark.sql import SparkSession
 
 Record = dict[str, Any]
 
+ROOT = Path(__file__).parent.parent
+BIN = Path(sys.executable).parent
+SUBMIT = [BIN / "spark-submit", "--master", "local[*]", "--conf", "spark.ui.enabled=false"]
+
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 os.environ["PYSPARK_PYTHON"] = sys.executable
-os.environ["PATH"] = f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}"
+os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"
 
 
 def start_spark(
@@ -42,8 +49,28 @@ def timed[Result](work: Callable[[], Result]) -> tuple[Result, float]:
     return result, round(time.perf_counter() - started, 3)
 
 
-def median_of[Result](runs: int, work: Callable[[], Result]) -> tuple[Result, float]:
-    return sorted((timed(work) for _ in range(runs)), key=lambda run: run[1])[runs // 2]
+def run_process(*words: object) -> None:
+    subprocess.run(list(map(str, words)), check=True, capture_output=True)
+
+
+def in_turns(rounds: int, *works: Callable[[], object]) -> list[float]:
+    """The median seconds of each. Taking turns spreads the machine's slow spells over them all."""
+    seconds = [[timed(work)[1] for work in works] for _ in range(rounds)]
+    return [round(median(own), 3) for own in zip(*seconds, strict=True)]
+
+
+def around[Peer](
+    peer: Callable[[], Peer], *ours: Callable[[], object]
+) -> tuple[Peer, float, list[float]]:
+    """Run a slow peer once, and each of ours twice before it and twice after, for a median."""
+    before = [[timed(work)[1] for work in ours] for _ in range(2)]
+    result, peer_seconds = timed(peer)
+    after = [[timed(work)[1] for work in ours] for _ in range(2)]
+    return (
+        result,
+        peer_seconds,
+        [round(median(own), 3) for own in zip(*before, *after, strict=True)],
+    )
 
 
 def compared(work: str, ours: float, peer: float, **more: Any) -> Record:

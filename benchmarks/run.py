@@ -13,9 +13,11 @@ from pathlib import Path
 SECTIONS = {
     "speed": "speed.main_paths",
     "xgboost": "speed.two_classes",
+    "smooth": "speed.smooth_label",
     "regression": "speed.regression",
     "numeric": "speed.half_numeric",
     "process": "speed.whole_process",
+    "interfaces": "interfaces.features",
     "selection": "selection.searches",
     "rows": "scale.rows",
     "extremes": "scale.extremes",

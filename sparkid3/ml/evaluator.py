@@ -17,7 +17,14 @@ from sparkid3.ml.params import keyword_params
 from sparkid3.ml.persistence import Persistent
 from sparkid3.ml.regressor import REGRESSION_KEY
 from sparkid3.spark.columns import Roles, plan_columns
-from sparkid3.spark.evaluation import count_outcomes, count_scores, outcome_rows, regression_errors
+from sparkid3.spark.evaluation import (
+    count_outcomes,
+    count_scores,
+    distinct_outcomes,
+    outcome_rows,
+    regression_errors,
+)
+from sparkid3.spark.job_context import JobContext
 
 _FROM_LABELS = {
     "accuracy": "accuracy",
@@ -104,10 +111,15 @@ class ID3Evaluator(Evaluator, Persistent):
                 raise InputError("rmse, mae and r2 need numeric labels and predictions. Cast them.")
             return regression_errors(outcome_rows(dataset, plan, None))
         vector = next((f for f in dataset.schema if f.name == self.value("probabilityCol")), None)
-        rows = outcome_rows(dataset, plan, vector.name if vector else None)
         described = json.loads(vector.metadata.get(LABEL_KEY, "{}")) if vector else {}
-        outcomes = Outcomes(count_outcomes(rows), plan.label, plan.candidates[0].kind, described)
-        positive, scored = outcomes.positive(self.value("positiveLabel")), None
-        if with_probabilities and vector and outcomes.explain_probabilities:
-            scored = count_scores(rows, outcomes.places, -1 if positive is None else positive)
+        probability = vector.name if vector and with_probabilities else None
+        rows = outcome_rows(dataset, plan, probability)
+        with JobContext(dataset.sparkSession, "evaluate") as job:
+            # Two queries follow, and each would otherwise predict every row again.
+            rows = job.cache(distinct_outcomes(rows)) if probability else rows
+            found = count_outcomes(rows)
+            outcomes = Outcomes(found, plan.label, plan.candidates[0].kind, described)
+            positive, scored = outcomes.positive(self.value("positiveLabel")), None
+            if probability and outcomes.explain_probabilities:
+                scored = count_scores(rows, outcomes.places, -1 if positive is None else positive)
         return outcomes.evaluation(positive, scored)

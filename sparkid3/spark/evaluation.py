@@ -31,6 +31,11 @@ def outcome_rows(frame: DataFrame, plan: ColumnPlan, probability: str | None) ->
     return by_position(frame).selectExpr(*columns).dropna(subset="label").where("weight > 0")
 
 
+def distinct_outcomes(rows: DataFrame) -> DataFrame:
+    """With equal rows added up. A tree's probabilities repeat, so few rows are left."""
+    return rows.groupBy("label", "prediction", "probability").agg(F.sum("weight").alias("weight"))
+
+
 def count_outcomes(rows: DataFrame) -> list[Outcome]:
     limit = MAX_CLASSES**2
     found = rows.groupBy("label", "prediction").agg(F.sum("weight")).limit(limit + 1).collect()

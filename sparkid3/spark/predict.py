@@ -73,7 +73,7 @@ class Predictions:
         quantiles: Sequence[float] = (),
     ) -> None:
         self.frame, self.tree, self.predictor = frame, tree, BlockPredictor(tree, frame, quantiles)
-        self._reasons = pa.array(reasons_by_node(tree), pa.list_(_REASON)) if with_reasons else None
+        self.reasons = pa.array(reasons_by_node(tree), pa.list_(_REASON)) if with_reasons else None
         self._name = f"result_{uuid.uuid4().hex}"
 
     def __getitem__(self, output: str) -> Column:
@@ -91,7 +91,7 @@ class Predictions:
         return self._with_result().select("*", *added).drop(self._name)
 
     def _with_result(self) -> DataFrame:
-        predictor, specs, reasons = self.predictor, self.predictor.specs, self._reasons
+        predictor, specs, reasons = self.predictor, self.predictor.specs, self.reasons
         # Users' names never enter SQL text, so the inputs first get names of ours.
         inputs = {
             f"c{i}_{self._name}": column_named(self.frame, spec.name)

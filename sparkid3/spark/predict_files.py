@@ -33,12 +33,15 @@ def parquet_writer(
     read, names = source.read, frame.columns
     types = {field.name: arrow_type(field.dataType) for field in frame.schema}
     labels = pa.array(tree.classes, pa.float32() if tree.label.kind == "float" else None)
-    most_rows = BLOCK_CELLS // len(predictor.by_node)
+    reasons = None if predictions.reasons is None else _with_dictionaries(predictions.reasons)
+    most_rows = BLOCK_CELLS // (len(predictor.by_node) + (0 if reasons is None else 3 * tree.depth))
 
     def with_predictions(table: pa.Table) -> pa.Table:
         inputs = [stored_array(table[spec.name], spec.kind) for spec in predictor.specs]
         outputs = predictor(inputs, len(table))
         outputs.setdefault("label", labels.take(outputs["class"]))  # a regression tree has its own
+        if reasons is not None:
+            outputs["reasons"] = reasons.take(outputs["leaf"])
         columns = {
             name: table[own]
             if pa.types.is_dictionary(table[own].type)
@@ -67,3 +70,13 @@ def parquet_writer(
         return [task for task, _ in written]
 
     return fill
+
+
+def _with_dictionaries(reasons: pa.ListArray) -> pa.ListArray:
+    """The texts of the reasons are then neither copied nor hashed for each row."""
+    fields = [
+        field.dictionary_encode() if field.type == pa.string() else field
+        for field in reasons.values.flatten()
+    ]
+    items = pa.StructArray.from_arrays(fields, reasons.type.value_type.names)
+    return pa.ListArray.from_arrays(reasons.offsets, items)

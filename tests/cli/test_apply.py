@@ -1,8 +1,10 @@
 import csv
+import re
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from chispa import assert_df_equality
 
 from sparkid3 import ID3Model, InfoGainSelector, read_table
 
@@ -46,6 +48,21 @@ def test_a_model_predicts_the_same_from_csv_and_parquet(cli, spark, table, tmp_p
         assert dict(written.dtypes)["prediction"] == "bigint"
         assert [int(row.y) == row.prediction for row in written.collect()] == [True] * 120
     assert written.dtypes[:4] == typed.dtypes
+
+
+def test_reasons_written_by_the_tasks_equal_those_of_transform(cli, spark, weather_model, tmp_path):
+    rows = [("Sunny", "High", False), ("Rain", None, True), ("Snow", "Normal", True)]
+    frame = spark.createDataFrame(rows, "Outlook string, Humidity string, Windy boolean")
+    data, output = tmp_path / "data", tmp_path / "scored"
+    frame.write.parquet(str(data))
+    cli("predict", data, "--model", weather_model, "--output", output, "--reasons-col", "why")
+    assert all(re.fullmatch(r"part-\d+\.snappy\.parquet", p.name) for p in output.glob("part-*"))
+    expected = ID3Model.load(weather_model).setReasonsCol("why").transform(frame)
+    written = spark.read.parquet(str(output))
+    assert_df_equality(
+        *(each.select("Outlook", "why").orderBy("Outlook") for each in (written, expected)),
+        ignore_nullable=True,
+    )
 
 
 def test_drift_stops_predict_before_it_publishes(cli, weather_model, table, tmp_path):

@@ -174,8 +174,8 @@ def test_files_that_spark_reads_its_own_way_give_sparks_rows(spark, tmp_path):
     both_routes_agree(str(tmp_path / "julian"))
 
 
-@pytest.mark.parametrize(("budget", "jobs"), [(128, 1), (0.1, 2)])
-def test_a_small_table_comes_with_its_survey_only_within_the_budget(
+@pytest.mark.parametrize(("budget", "jobs"), [(128, 1), (0.025, 2)])
+def test_a_small_table_comes_with_its_statistics_only_within_the_budget(
     spark, monkeypatch, budget, jobs
 ):
     table, fetched = random_categories(0, 2000), recorded_jobs(spark, monkeypatch)
@@ -183,7 +183,7 @@ def test_a_small_table_comes_with_its_survey_only_within_the_budget(
     assert (tree, len(fetched)) == (whole_form(fit_arrays(table, "y")), jobs)
 
 
-def test_a_survey_too_large_for_one_pass_gives_the_same_results(spark, tmp_path, monkeypatch):
+def test_statistics_too_large_for_one_pass_give_the_same_results(spark, tmp_path, monkeypatch):
     table = random_mixed(5, 900)
     direct = frame_of(spark, table, tmp_path, parts=3)
     expected, tree = ranking(direct, "y"), whole_form(fit_arrays(table, "y", max_depth=3))
@@ -192,6 +192,21 @@ def test_a_survey_too_large_for_one_pass_gives_the_same_results(spark, tmp_path,
     assert ranking(direct.where("true"), "y") == expected
     assert len(passes) > 2
     assert fitted(direct, maxDepth=3) == tree
+
+
+def test_numbers_that_were_cached_rounded_can_be_counted_again(spark, tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.normal(0, 1, (2, 300_000))
+    # The first block is counted whole, and then the second column has to make room.
+    words_late = words(np.arange(300_000) // 10 * (np.arange(300_000) >= 100_000))
+    table = pa.table({"s": words_late, "a": x[0], "b": x[1], "y": x.sum(axis=0) > 0})
+    general = frame_of(spark, table, tmp_path, parts=1).where("true")
+    expected = whole_form(fit_arrays(table, "y", max_depth=2))
+    monkeypatch.setattr(blocks, "BLOCK_CELLS", 500_000)
+    monkeypatch.setattr(blocks, "STATS_BYTES", 1_200_000)
+    passes = recorded_jobs(spark, monkeypatch)
+    assert fitted(general, maxDepth=2) == expected
+    assert len(passes) > 2
 
 
 def test_renamed_columns_do_not_take_the_direct_route(spark, tmp_path):

@@ -7,7 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 from chispa import assert_df_equality
+from support.fitting import fit_arrays
 from support.frames import frame_of
+from support.trees import whole_form
 
 from sparkid3 import ID3Classifier, InputError
 from sparkid3.spark import predict as prediction
@@ -39,6 +41,23 @@ def test_bytes_that_are_not_utf8_are_refused(damage):
     cells = pa.array([b"a\xffb\xffc\xff\xfd"] * 9000 + [b"a\xffb" + damage + b"\xffc\xff\xfd"])
     with pytest.raises(InputError, match="not UTF-8"):
         split_joined(pa.chunked_array([cells]), 3)
+
+
+def test_the_general_route_keeps_nulls_in_packed_numbers_and_in_shared_labels(spark, tmp_path):
+    rng, rows = np.random.default_rng(1), 4000
+
+    def with_nulls(values):
+        return pa.array(values, mask=rng.random(rows) < 0.1)
+
+    columns = {f"n{i}": with_nulls(rng.integers(0, 4, rows) + 2**60 * i) for i in range(3)}
+    columns |= {f"x{i}": with_nulls(rng.normal(size=rows)) for i in range(3)}
+    columns |= {f"s{i}": with_nulls(rng.choice(["a", "b"], rows)) for i in range(3)}
+    table = pa.table(columns | {"label": with_nulls(rng.choice(["yes", "no"], rows))})
+    direct = frame_of(spark, table, tmp_path)
+    expected = fit_arrays(table, "label", textbook=True, max_depth=4)
+    for budget in (0, 128):
+        classifier = ID3Classifier(textbook=True, maxDepth=4, driverBudgetMB=budget)
+        assert whole_form(classifier.fit(direct.where("true")).tree) == whole_form(expected)
 
 
 def test_transform_hands_back_known_unseen_and_null_strings(spark, tmp_path, monkeypatch):

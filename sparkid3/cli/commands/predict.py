@@ -64,5 +64,5 @@ def write_predictions(job: Job, table: Table, model: TreeModel, any_rows: bool) 
     kept = table.originals or {name: name for name in frame.columns}
     sources = kept | {name: name for name, _ in added}
     rows = by_position(scored).select(*(f"c{scored.columns.index(s)}" for s in sources.values()))
-    directly = parquet_writer(predictions, kept, dict(added)) if any_rows and not reasons else None
+    directly = parquet_writer(predictions, kept, dict(added)) if any_rows else None
     publish_table(job, rows.toDF(*sources), directly)
