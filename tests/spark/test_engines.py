@@ -20,12 +20,15 @@ from support.trees import (
 )
 
 from sparkid3 import ID3Classifier, InputError, rank_features, ranking, read_table, score_subset
+from sparkid3.core.data.column_stats import ColumnSpec
 from sparkid3.core.tree import histogram
 from sparkid3.spark import tasks
 from sparkid3.spark.arrow import blocks
 from sparkid3.spark.arrow import counter as arrow_counter
 from sparkid3.spark.arrow import routes as reading
+from sparkid3.spark.arrow.staging import block_of, staged
 from sparkid3.spark.job_context import JobContext
+from sparkid3.spark.weights import Weighting
 
 
 def fitted(frame, **params):
@@ -194,19 +197,16 @@ def test_statistics_too_large_for_one_pass_give_the_same_results(spark, tmp_path
     assert fitted(direct, maxDepth=3) == tree
 
 
-def test_numbers_that_were_cached_rounded_can_be_counted_again(spark, tmp_path, monkeypatch):
-    rng = np.random.default_rng(0)
-    x = rng.normal(0, 1, (2, 300_000))
-    # The first block is counted whole, and then the second column has to make room.
-    words_late = words(np.arange(300_000) // 10 * (np.arange(300_000) >= 100_000))
-    table = pa.table({"s": words_late, "a": x[0], "b": x[1], "y": x.sum(axis=0) > 0})
-    general = frame_of(spark, table, tmp_path, parts=1).where("true")
-    expected = whole_form(fit_arrays(table, "y", max_depth=2))
-    monkeypatch.setattr(blocks, "BLOCK_CELLS", 500_000)
-    monkeypatch.setattr(blocks, "STATS_BYTES", 1_200_000)
-    passes = recorded_jobs(spark, monkeypatch)
-    assert fitted(general, maxDepth=2) == expected
-    assert len(passes) > 2
+def test_numbers_that_were_cached_rounded_count_the_same_again():
+    x = np.random.default_rng(0).normal(0, 1, 100_000)
+    block = pa.table({"x": pa.array(x, mask=x > 2), "y": (x > 1).astype(np.int64)})
+    specs = [ColumnSpec("x", "double", ordered=True), ColumnSpec("y", "integer")]
+    first, second = (blocks.BlockCounter(specs, Weighting()) for _ in range(2))
+    second.add(block_of(staged(block, first.add(block)), [0, 1]))
+    (counts,), (again,) = first.parts[0], second.parts[0]
+    assert again.shift == counts.shift > 0
+    assert np.array_equal(again.values, counts.values)
+    assert np.array_equal(again.dense(2), counts.dense(2))
 
 
 def test_renamed_columns_do_not_take_the_direct_route(spark, tmp_path):
