@@ -23,7 +23,7 @@ from sparkid3 import ID3Classifier, InputError, rank_features, ranking, read_tab
 from sparkid3.core.data.column_stats import ColumnSpec
 from sparkid3.core.tree import histogram
 from sparkid3.spark import tasks
-from sparkid3.spark.arrow import blocks
+from sparkid3.spark.arrow import block_counter
 from sparkid3.spark.arrow import counter as arrow_counter
 from sparkid3.spark.arrow import routes as reading
 from sparkid3.spark.arrow.staging import block_of, staged
@@ -190,7 +190,7 @@ def test_statistics_too_large_for_one_pass_give_the_same_results(spark, tmp_path
     table = random_mixed(5, 900)
     direct = frame_of(spark, table, tmp_path, parts=3)
     expected, tree = ranking(direct, "y"), whole_form(fit_arrays(table, "y", max_depth=3))
-    monkeypatch.setattr(blocks, "STATS_BYTES", 4000)
+    monkeypatch.setattr(block_counter, "STATS_BYTES", 4000)
     passes = recorded_jobs(spark, monkeypatch)
     assert ranking(direct.where("true"), "y") == expected
     assert len(passes) > 2
@@ -201,7 +201,7 @@ def test_numbers_that_were_cached_rounded_count_the_same_again():
     x = np.random.default_rng(0).normal(0, 1, 100_000)
     block = pa.table({"x": pa.array(x, mask=x > 2), "y": (x > 1).astype(np.int64)})
     specs = [ColumnSpec("x", "double", ordered=True), ColumnSpec("y", "integer")]
-    first, second = (blocks.BlockCounter(specs, Weighting()) for _ in range(2))
+    first, second = (block_counter.BlockCounter(specs, Weighting()) for _ in range(2))
     second.add(block_of(staged(block, first.add(block)), [0, 1]))
     (counts,), (again,) = first.parts[0], second.parts[0]
     assert again.shift == counts.shift > 0

@@ -20,7 +20,9 @@ from sparkid3.core.data.value_counts import add_up, with_classes
 from sparkid3.core.options import GrowOptions
 from sparkid3.core.tree.regression import REGRESSION_BINS
 from sparkid3.core.tree.trainer import Trainer
-from sparkid3.spark.arrow.blocks import BlockCounter, encode, stored_array
+from sparkid3.spark.arrow.block_counter import BlockCounter
+from sparkid3.spark.arrow.blocks import stored_array
+from sparkid3.spark.arrow.encoding import encode
 from sparkid3.spark.weights import Weighting
 
 

@@ -7,7 +7,8 @@ from sparkid3.core.data.bundles import Bundles
 from sparkid3.core.selection.bands import first_binning
 from sparkid3.core.selection.search import SearchOptions
 from sparkid3.core.selection.selector import make_evaluator, select_columns
-from sparkid3.spark.arrow.blocks import encode, stored_array
+from sparkid3.spark.arrow.blocks import stored_array
+from sparkid3.spark.arrow.encoding import encode
 from sparkid3.spark.weights import Weighting
 from support.fitting import stats_of_arrays
 

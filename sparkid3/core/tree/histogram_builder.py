@@ -33,9 +33,8 @@ _BUNDLE_ROWS, _BUNDLE_ROWS_PER_CLASS = 600, 32
 _MOST_BUNDLES = 512  # each needs a matrix of about 50 KB
 _CELLS_PER_KEY = 3  # with more cells than this for each code counted, most would stay empty
 
-type Mapper = Callable[
-    [Callable[[Any], Any], Iterable[Any]], Iterable[Any]
-]  # `map`, or a parallel one
+# The built-in `map`, or one that uses threads.
+type Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
 class HistogramBuilder:
@@ -68,7 +67,7 @@ class HistogramBuilder:
             span = slice(start, start + _ROWS_IN_A_STEP)
             keys = by_node.take(nodes[span], mode="clip")
             kept = np.flatnonzero(keys >= 0)
-            return keys.take(kept) + (kept + start << self.label_bits) + labels[span].take(kept)
+            return keys.take(kept) + ((kept + start) << self.label_bits) + labels[span].take(kept)
 
         parts = mapper(packed, range(0, len(labels), _ROWS_IN_A_STEP))
         self.sorted = np.concatenate([firsts[:0], *parts])
@@ -102,7 +101,8 @@ class HistogramBuilder:
             method, n_nodes = self._method(n_rows, n_classes)
             # Steps of bounded size can be shared out evenly among threads.
             n_nodes = min(n_nodes, 1 + _ROWS_IN_A_STEP // (n_rows + 1))
-            steps.append((method, range(first, first := min(first + n_nodes, span.stop))))
+            steps.append((method, range(first, min(first + n_nodes, span.stop))))
+            first += n_nodes
         parts = list(mapper(lambda step: step[0](step[1], n_classes), steps))
         slots = [
             part.slots.astype(np.int64) + (nodes.start - span.start) * self.width
@@ -185,8 +185,8 @@ class HistogramBuilder:
         step, end = max(1, n_keys // len(self.sources)), self.bounds[nodes.stop]
         for start in range(self.bounds[nodes.start], end, step):
             keys = self.sorted[start : min(start + step, end)]
-            position, label = keys >> self.node_shift, keys & (1 << self.label_bits) - 1
-            at = (keys & (1 << self.node_shift) - 1) >> self.label_bits
+            position, label = keys >> self.node_shift, keys & ((1 << self.label_bits) - 1)
+            at = (keys & ((1 << self.node_shift) - 1)) >> self.label_bits
             klass = self.class_slots.take(position * len(self.class_slots.T) + label)
             weights = None if self.rows.weights is None else self.rows.weights.take(at)
             yield self.rows.codes_at(at), position - nodes.start, klass, weights

@@ -18,7 +18,7 @@ from sparkid3.core.data.column_stats import BinMapper, TableCounts, check_classe
 from sparkid3.core.data.value_counts import ValueCounts, add_up, with_classes
 from sparkid3.core.errors import changed_input
 from sparkid3.core.options import Budget
-from sparkid3.spark.arrow.blocks import BlockCounter
+from sparkid3.spark.arrow.block_counter import BlockCounter
 from sparkid3.spark.arrow.compression import compressed_counts, counts_from
 from sparkid3.spark.arrow.routes import BlockSource, staged_blocks
 from sparkid3.spark.arrow.staging import StagedBlock, staged

@@ -33,6 +33,7 @@ def dictionary_of(column: pa.ChunkedArray) -> Dictionary:
         column = pa.chunked_array([pa.array(numbers, mask=~present)])
     if not pa.types.is_dictionary(column.type):
         column = column.dictionary_encode()
+    # A dictionary within a dictionary is how `Packing` hands on shared combinations.
     if pa.types.is_dictionary(column.type.value_type):
         if column.num_chunks == 1:
             inner = dictionary_of(pa.chunked_array([column.chunk(0).dictionary]))

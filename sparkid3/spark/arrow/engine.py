@@ -12,9 +12,9 @@ from sparkid3.core.data.bundles import Bundles
 from sparkid3.core.data.column_stats import BinMapper, TableCounts, TableStats
 from sparkid3.core.data.encoded_rows import concatenate
 from sparkid3.core.options import Budget
-from sparkid3.spark.arrow.blocks import encode
 from sparkid3.spark.arrow.column_stats import KeptRows, count_blocks
 from sparkid3.spark.arrow.counter import ArrowCounter, RowFilter
+from sparkid3.spark.arrow.encoding import encode
 from sparkid3.spark.arrow.routes import BlockSource, on_best_route
 from sparkid3.spark.arrow.staging import block_of
 from sparkid3.spark.columns import ColumnPlan

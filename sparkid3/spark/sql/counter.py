@@ -30,7 +30,7 @@ _PACKED_CELLS, _ROWS_PER_CELL = 1 << 16, 16
 
 @dataclass(frozen=True, eq=False)
 class SqlCounter:
-    frame: DataFrame  # a `coded_frame`
+    frame: DataFrame  # as `coded_frame` makes it
     layout: Layout
     stats: TableStats
     max_cells: int
