@@ -39,7 +39,7 @@ def compressed_counts(counts: ValueCounts) -> dict[str, Any]:
 
 
 def counts_from(fields: dict[str, Any]) -> ValueCounts:
-    arrays = {
+    arrays: dict[str, Any] = {
         name: _array_from(field[0]).T.ravel().view(field[1])
         for name, field in fields.items()
         if isinstance(field, tuple)

@@ -41,7 +41,7 @@ def staged(block: pa.Table, dictionaries: Mapping[int, Dictionary]) -> StagedBlo
 
 
 def block_of(columns: StagedBlock, wanted: Sequence[int]) -> pa.Table:
-    arrays, fields = [], []
+    arrays, fields = [], list[pa.Field]()
     for array, combinations, shift in (columns[i] for i in wanted):
         if combinations is not None:
             array = pa.DictionaryArray.from_arrays(combinations, array, safe=False)
