@@ -59,7 +59,7 @@ def _features(spark: SparkSession, path: Path, work: Path) -> dict[str, tuple[Ca
         "value tables": (lambda: value_table(table(), "label"), ["rank", path, *label, "--values"]),
         "select": (lambda: InfoGainSelector().fit(table()), ["select", path, *label]),
         "predict with reasons": (
-            lambda: scored("why").write.mode("overwrite").parquet(str(output)),
+            lambda: scored("why").write.mode("overwrite").parquet(str(work / "written")),
             [
                 "predict",
                 path,

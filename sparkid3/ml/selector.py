@@ -105,13 +105,14 @@ class InfoGainSelector(Estimator["InfoGainSelectorModel"], TableParams, Persiste
             _candidates_in(dataset, self.value("categoricalCols") or (), paths, False)
         )
         _check_output(dataset, self.value("outputCol"))
+        rows = dataset
         if grows_trees := isinstance(evaluator, TreeAccuracy):
-            dataset = assign_row_folds(dataset, plan, evaluator.fold_column, _HOLDOUT_FOLDS)
+            rows = assign_row_folds(dataset, plan, evaluator.fold_column, _HOLDOUT_FOLDS)
             plan = with_fold_column(plan, evaluator.fold_column)
         engine = self.value("engine")
         textbook = self.value("textbook")
         binning, preferred = first_binning(textbook), tuple(self.value("preferredCols") or ())
-        with open_dataset(dataset, plan, "select", engine, binning, self._budget()) as data:
+        with open_dataset(rows, plan, "select", engine, binning, self._budget()) as data:
             stats, job = data.stats, data.job
             if grows_trees and stats.features[-1].width <= _HOLDOUT_FOLDS:
                 raise InputError("The tree evaluator holds rows out, so it needs more of them.")

@@ -40,31 +40,40 @@ def assign_row_folds(frame: DataFrame, plan: ColumnPlan, name: str, folds: int) 
     """Folds with about equal shares of each class, in which copies of a row stay together.
 
     Rows with the same features are no copies if their labels differ or if they are very many.
-    They are then a common kind of row, which every fold should have.
+    They are then a common kind of row, which every fold should have. Only the columns that the
+    plan reads are kept.
     """
-    own, n_rows = [f"c{i}" for i in range(len(frame.columns))], frame.count()
+    read = {(spec.path or (spec.name,))[0] for spec in plan.read(plan.candidates)}
+    kept = {column: f"c{i}" for i, column in enumerate(frame.columns) if column in read}
     *amounts, label = stored_columns(frame, [*plan.amounts, plan.label])
-    repeats, many = amounts[0] if plan.count else "1", min(_MANY_COPIES, max(n_rows / 50, 3))
-    rows = by_position(frame.select("*", _features_hash(frame, plan).alias(name)))
-    alike, order = f"partition by c{len(own)}", ", ".join([label, *amounts])
-    is_mixed = f"min({label}) over ({alike}) != max({label}) over ({alike})"
-    rows = rows.selectExpr(
-        "*",
-        f"coalesce({is_mixed} or sum({repeats}) over ({alike}) >= {many}, false) as is_common",
-        f"row_number() over ({alike} order by {order}) as copy",
+    n_rows = frame.count()
+    many = min(_MANY_COPIES, max(n_rows / 50, 3))
+    # Each window copies a row cell by cell, so the row travels as one struct.
+    rows = by_position(frame.select("*", _features_hash(frame, plan).alias(name))).selectExpr(
+        f"struct({', '.join(kept.values())}) as whole",
+        f"c{len(frame.columns)} as features",
+        f"{label} as label",
+        f"{amounts[0] if plan.count else 1} as repeats",
+        f"{amounts[-1] if plan.weight else 1} as weight",
     )
-    rows = rows.selectExpr("*", f"xxhash64(c{len(own)}, if(is_common, copy, 0)) as unit")
+    alike = "partition by features order by label, repeats, weight"
+    among = f"over ({alike} rows between unbounded preceding and unbounded following)"
+    is_common = f"min(label) {among} != max(label) {among} or sum(repeats) {among} >= {many}"
+    rows = rows.selectExpr(
+        "*", f"coalesce({is_common}, false) as is_common", f"row_number() over ({alike}) as copy"
+    )
+    rows = rows.selectExpr("*", "xxhash64(features, if(is_common, copy, 0)) as unit")
     bucket = f"pmod(unit, {n_rows // _ROWS_PER_SORT + 1})"
-    turn = f"dense_rank() over (partition by {bucket} order by {label}, unit) - 1"
+    turn = f"dense_rank() over (partition by {bucket} order by label, unit) - 1"
     rows = rows.selectExpr("*", f"({turn}) % {folds} as fold")
+    cells, fold = {column: f"whole.{own}" for column, own in kept.items()}, "fold"
     if plan.count:
         # A common row that stands for many is shared out. Other counts are left to be checked.
-        shared = f"is_common and {repeats} > 0 and {repeats} % 1 = 0"
+        shared = "is_common and repeats > 0 and repeats % 1 = 0"
         rows = rows.selectExpr("*", f"explode(sequence(0, if({shared}, {folds - 1}, 0))) as part")
-        share = f"if({shared}, floor(({repeats} + {folds - 1} - part) / {folds}), {repeats})"
-        own[frame.columns.index(plan.count.name)] = share
-    rows = rows.selectExpr(*own, f"(fold + part) % {folds}" if plan.count else "fold")
-    return rows.toDF(*frame.columns, name)
+        share = f"floor((repeats + {folds - 1} - part) / {folds})"
+        cells[plan.count.name], fold = f"if({shared}, {share}, repeats)", f"(fold + part) % {folds}"
+    return rows.selectExpr(*cells.values(), fold).toDF(*kept, name)
 
 
 def assign_group_folds(
