@@ -278,6 +278,8 @@ class Groups:
                 gained = impurity(node.totals) - sum(impurity(child.totals) for child in children)
                 net = float(min(best[leaf], gained / counter.unit)) - charge
                 splits[node] = replace(node, column=column, children=children, information=net)
+            if not room:
+                break
         return splits
 
 

@@ -20,6 +20,7 @@ type Frequencies = tuple[
 ]  # distinct counts, ascending, and how often each occurs
 
 _MAX_SPAN = 1 << 62
+_ROWS_AT_ONCE = 1 << 16  # keeps the working arrays in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,9 +116,13 @@ def distinct_rows(rows: EncodedRows, widths: np.ndarray, subset: Subset) -> Enco
 
 def class_table(rows: EncodedRows, key: np.ndarray, span: int, n_classes: int) -> np.ndarray:
     """Dense (classes, groups) counts."""
-    cell = np.multiply(rows.labels, span, dtype=np.int64)
-    cell += key
-    return np.bincount(cell, rows.weights, span * n_classes).reshape(n_classes, span)
+    counts = np.zeros(span * n_classes, np.int64)
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        part = slice(start, start + _ROWS_AT_ONCE)
+        cell = np.multiply(rows.labels[part], span, dtype=np.intp)
+        cell += key[part]
+        np.add.at(counts, cell, 1 if rows.weights is None else rows.weights[part])
+    return counts.reshape(n_classes, span)
 
 
 def summarise_rows(
