@@ -13,10 +13,8 @@ from sparkid3.core.data.column_stats import ColumnSpec
 from sparkid3.core.data.label_bins import BinRequest, LabelBins, check_bin_request
 from sparkid3.core.data.schema import LETTER_CASE_KEY, NUMBER_KINDS
 from sparkid3.core.errors import InputError, find_column
-from sparkid3.spark.column_types import arrow_type, kind_of, stored_sql
+from sparkid3.spark.column_types import kind_of, stored_sql
 from sparkid3.spark.nested import Member, column_at, lengths_of, member_named, members
-
-__all__ = ["arrow_type", "kind_of", "stored_sql"]
 
 _SAVED_INDEX = re.compile(r"__index_level_\d+__|Unnamed: 0(\.\d+)*")
 

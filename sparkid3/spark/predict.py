@@ -19,7 +19,8 @@ from sparkid3.core.tree.structure import FlatTree
 from sparkid3.render.explanation import reasons_by_node
 from sparkid3.spark.arrow.blocks import in_blocks
 from sparkid3.spark.arrow.packing import Packing
-from sparkid3.spark.columns import column_named, stored_sql
+from sparkid3.spark.column_types import stored_sql
+from sparkid3.spark.columns import column_named
 from sparkid3.spark.conditions import literal
 from sparkid3.spark.input_encoder import InputEncoder, input_specs
 from sparkid3.spark.pandas_warning import without_pandas_warning

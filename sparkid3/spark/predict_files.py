@@ -12,7 +12,7 @@ from pyspark import TaskContext
 
 from sparkid3.spark.arrow.blocks import BLOCK_CELLS, stored_array
 from sparkid3.spark.arrow.routes import direct_source
-from sparkid3.spark.columns import arrow_type, kind_of
+from sparkid3.spark.column_types import arrow_type, kind_of
 from sparkid3.spark.predict import Predictions
 from sparkid3.spark.tasks import Batches, Message, collect, emit
 

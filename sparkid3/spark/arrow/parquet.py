@@ -16,7 +16,7 @@ from pyspark.sql import DataFrame
 from sparkid3.core.errors import InputError
 from sparkid3.spark.arrow.blocks import block_rows
 from sparkid3.spark.arrow.source import ArrowSource, SourceMismatch
-from sparkid3.spark.columns import arrow_type, kind_of
+from sparkid3.spark.column_types import arrow_type, kind_of
 from sparkid3.spark.connect import setting
 from sparkid3.spark.tasks import Batches, Message, collect, emit, parallelism
 

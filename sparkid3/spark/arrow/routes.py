@@ -15,7 +15,8 @@ from sparkid3.spark.arrow.blocks import block_rows, in_blocks, stored_array
 from sparkid3.spark.arrow.packing import Packing
 from sparkid3.spark.arrow.source import ArrowSource, SourceMismatch, source_of
 from sparkid3.spark.arrow.staging import block_of
-from sparkid3.spark.columns import by_position, kind_of, stored_columns
+from sparkid3.spark.column_types import kind_of
+from sparkid3.spark.columns import by_position, stored_columns
 from sparkid3.spark.tasks import Batches, messages
 
 type Blocks = Iterator[pa.Table]
