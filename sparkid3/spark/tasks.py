@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import pickle
 import struct
 import sys
 import uuid
 from collections.abc import Callable, Iterable, Iterator
+from tempfile import SpooledTemporaryFile
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,7 @@ type Task = Callable[[Batches], Iterable[Message]]
 
 _FAULT = -1  # the key of a message that carries an error to the driver
 _FAN_IN = 64
+HELD_BYTES = 64 << 20  # of a task's messages wait in memory, and more than that on disk
 
 # Executors get our functions by value, so they need not have the package. Such functions import
 # at the top of their module, and never send back instances of our classes. Their modules keep
@@ -69,21 +72,34 @@ def emit(frame: DataFrame, task: Task) -> DataFrame:
     # Spark keys its cache by plan. This keeps two equal fits from releasing each other's blocks.
     token = uuid.uuid4().hex
 
-    def row(key: int, content: Any) -> pa.RecordBatch:
-        body = pickle.dumps(content, protocol=5)
+    def row(key: int, body: bytes) -> pa.RecordBatch:
         buffers = [None, pa.py_buffer(struct.pack("=2i", 0, len(body))), pa.py_buffer(body)]
         columns = [pa.array([key], pa.int64()), pa.Array.from_buffers(pa.binary(), 1, buffers)]
         return pa.record_batch(columns, ["key", "body"])
 
     def run(batches: Batches) -> Batches:
         try:
-            for key, content in task(batches):
-                yield row(key, content)
+            for key, body in _held_back(task(batches)):
+                yield row(key, body)
         except InputError as fault:
-            yield row(_FAULT, _fault_content(fault))
+            yield row(_FAULT, pickle.dumps(_fault_content(fault)))
 
     run.__doc__ = token
     return map_in_arrow(frame, run, "key long, body binary")
+
+
+def _held_back(outgoing: Iterable[Message]) -> Iterator[tuple[int, bytes]]:
+    """Each key and pickled content, but only after the last has been made.
+
+    The JVM keeps sending input while a worker writes. If that overflows the worker's socket, Linux
+    can leave both sides waiting for ever. So a task reads all of its input before it writes.
+    """
+    folder = os.environ.get("SPARK_LOCAL_DIRS", "").split(",")[0] or None
+    with SpooledTemporaryFile(HELD_BYTES, dir=folder) as held:
+        sizes = [(key, held.write(pickle.dumps(content, protocol=5))) for key, content in outgoing]
+        held.seek(0)
+        for key, size in sizes:
+            yield key, held.read(size)
 
 
 def _fault_content(fault: InputError) -> tuple[bool, str]:
