@@ -24,6 +24,7 @@ from sparkid3.spark.columns import column_named
 from sparkid3.spark.conditions import literal
 from sparkid3.spark.input_encoder import InputEncoder, input_specs
 from sparkid3.spark.pandas_warning import without_pandas_warning
+from sparkid3.spark.worker_socket import read_ahead_on_stall
 
 BATCH_CELLS = 3_000_000  # predicted together, which is faster than by Spark's small batches
 _REASON = pa.struct({"column": pa.string(), "condition": pa.string(), "amount": pa.float64()})
@@ -108,7 +109,7 @@ class Predictions:
             return pa.table(arrays, names=[str(i) for i in range(len(arrays))])
 
         def predict(batches: Iterator[tuple[pa.Array, ...]]) -> Iterator[pa.Array]:
-            for table in in_blocks(map(as_table, batches), batch_rows):
+            for table in in_blocks(read_ahead_on_stall(map(as_table, batches)), batch_rows):
                 outputs = predictor(packing.columns(table), len(table))
                 if reasons is not None:
                     outputs["reasons"] = reasons.take(outputs["leaf"])

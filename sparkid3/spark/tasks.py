@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import pickle
 import struct
 import sys
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from tempfile import SpooledTemporaryFile
 from typing import Any
 
 import numpy as np
@@ -22,6 +20,7 @@ from sparkid3.core.errors import InputError
 from sparkid3.spark.arrow.source import SourceMismatch
 from sparkid3.spark.connect import is_connect, setting
 from sparkid3.spark.pandas_warning import without_pandas_warning
+from sparkid3.spark.worker_socket import held_back
 
 type Batches = Iterator[pa.RecordBatch]
 type Message = tuple[int, Any]  # a key, and plain Python, numpy or Arrow data
@@ -29,7 +28,6 @@ type Task = Callable[[Batches], Iterable[Message]]
 
 _FAULT = -1  # the key of a message that carries an error to the driver
 _FAN_IN = 64
-HELD_BYTES = 64 << 20  # of a task's messages wait in memory, and more than that on disk
 
 # Executors get our functions by value, so they need not have the package. Such functions import
 # at the top of their module, and never send back instances of our classes. Their modules keep
@@ -79,27 +77,13 @@ def emit(frame: DataFrame, task: Task) -> DataFrame:
 
     def run(batches: Batches) -> Batches:
         try:
-            for key, body in _held_back(task(batches)):
+            for key, body in held_back(task(batches)):
                 yield row(key, body)
         except InputError as fault:
             yield row(_FAULT, pickle.dumps(_fault_content(fault)))
 
     run.__doc__ = token
     return map_in_arrow(frame, run, "key long, body binary")
-
-
-def _held_back(outgoing: Iterable[Message]) -> Iterator[tuple[int, bytes]]:
-    """Each key and pickled content, but only after the last has been made.
-
-    The JVM keeps sending input while a worker writes. If that overflows the worker's socket, Linux
-    can leave both sides waiting for ever. So a task reads all of its input before it writes.
-    """
-    folder = os.environ.get("SPARK_LOCAL_DIRS", "").split(",")[0] or None
-    with SpooledTemporaryFile(HELD_BYTES, dir=folder) as held:
-        sizes = [(key, held.write(pickle.dumps(content, protocol=5))) for key, content in outgoing]
-        held.seek(0)
-        for key, size in sizes:
-            yield key, held.read(size)
 
 
 def _fault_content(fault: InputError) -> tuple[bool, str]:
