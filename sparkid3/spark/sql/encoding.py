@@ -71,9 +71,21 @@ def coded_frame(
     token = uuid.uuid4().hex
     fields = ", ".join(f"t{token}_{i}: int" for i in range(_MOST_FUSED_FIELDS))
     padding = f"get(array(cast(null as struct<{fields}>)), int(w % 2)) as padding"
-    kept = [column for column, _ in sources.values()] + ["w", "padding"]
-    rows = stored.where("y is not null and w > 0")
-    rows = rows.selectExpr(*kept[:-1], padding, *(f"0 as {name}" for name in searched))
+    found: list[list[str]] = [["w"], *(["0L"] for _ in range(layout.word[-1]))]
+    words = [[f"word{i}"] for i in range(len(found))]
+    for (name, (column, feature)), word, shift in zip(
+        sources.items(), layout.word, layout.shift, strict=True
+    ):
+        code = f"shiftleft(bigint({_code_sql(feature, column, name)}), {shift})"
+        (words if name in searched else found)[word].append(code)
+    # Every step below copies the row, so the columns that need no search are packed first.
+    kept = [*(column for column, _ in searched.values()), *(parts[0] for parts in words), "padding"]
+    rows = stored.where("y is not null and w > 0").selectExpr(
+        *(column for column, _ in searched.values()),
+        *(f"{' | '.join(parts)} as word{i}" for i, parts in enumerate(found)),
+        padding,
+        *(f"0 as {name}" for name in searched),
+    )
     # A binary search, one step to each projection, counts the listed values below the row's.
     # Each listed value is above the one before, also in Spark's order, which is by UTF-8 bytes.
     lists = {name: array_sql(feature.values[:-1]) for name, (_, feature) in searched.items()}
@@ -86,10 +98,6 @@ def coded_frame(
             for name, (column, feature) in searched.items()
         )
         rows = rows.selectExpr(*kept, *steps)
-    codes = (_code_sql(feature, column, name) for name, (column, feature) in sources.items())
-    words: list[list[str]] = [["w"], *([] for _ in range(layout.word[-1]))]
-    for code, word, shift in zip(codes, layout.word, layout.shift, strict=True):
-        words[word].append(f"shiftleft(bigint({code}), {shift})")
     listed = ", ".join(" | ".join(parts) for parts in words)
     return rows.selectExpr(f"array({listed}) as words", "padding")
 

@@ -27,14 +27,18 @@ class SqlEngine:
     weighting: Weighting
 
     def count_columns(self, bin_mapper: BinMapper) -> TableCounts:
-        self.stored = stored_frame(self.frame, self.plan, self.weighting)
+        self.stored = self.cached = stored_frame(self.frame, self.plan, self.weighting)
         # Caching raw cells costs several scans of a Parquet file, so plain files are read again.
         if not ((source := source_of(self.frame)) and source.cheap):
-            self.job.cache(self.stored)
+            # Spark would hash every string to compress it, which costs more than all later passes.
+            types = self.stored.dtypes
+            as_bytes = (f"binary({n}) as {n}" if kind == "string" else n for n, kind in types)
+            self.cached = self.job.cache(self.stored.selectExpr(*as_bytes))
+            self.stored = self.cached.selectExpr(*(f"{kind}({n}) as {n}" for n, kind in types))
         return count_rows(self.job, self.stored, self.plan, bin_mapper)
 
     def release(self) -> None:
-        self.job.release(self.stored)
+        self.job.release(self.cached)
 
     def counter(self, stats: TableStats, row_major: bool) -> Counter:
         assert self.budget
