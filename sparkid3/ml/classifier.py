@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 from pyspark.ml import Estimator
-from pyspark.ml.functions import array_to_vector
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from sparkid3.core.data.column_stats import TableStats
 from sparkid3.core.data.schema import NUMBER_KINDS
@@ -139,10 +137,11 @@ class ID3Model(TreeModel, params_of=ID3Classifier):
     def _transform(self, dataset: DataFrame) -> DataFrame:
         tree, label = self.tree, self._fitted.label
         reasons = self.value("reasonsCol")
-        scored = Predictions(spark_frame(dataset), tree.flat, with_reasons=bool(reasons))
-        by_class = {value: scored[f"p{k}"] for k, value in enumerate(tree.classes)}
-        vector = array_to_vector(F.array(*(by_class.get(c, F.lit(0.0)) for c in self.classes)))
-        prediction = scored["label"]
+        place = {value: k for k, value in enumerate(self.classes)}
+        vectors = np.zeros((tree.n_nodes, len(place)))
+        vectors[:, [place[value] for value in tree.classes]] = tree.flat.probabilities
+        scored = Predictions(spark_frame(dataset), tree.flat, bool(reasons), vectors=vectors)
+        vector, prediction = scored["vector"], scored["label"]
         # Spark's evaluators need numbers as doubles, but those cannot hold every long.
         if label.kind in NUMBER_KINDS and all(float(value) == value for value in tree.classes):
             prediction = prediction.cast("double")

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
+from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
-from pyspark.sql.pandas.types import from_arrow_type
+from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
 
 from sparkid3.core.data.schema import TIME_KINDS
 from sparkid3.core.errors import InputError
@@ -27,6 +28,7 @@ from sparkid3.spark.pandas_warning import without_pandas_warning
 from sparkid3.spark.worker_socket import read_ahead_on_stall
 
 BATCH_CELLS = 3_000_000  # predicted together, which is faster than by Spark's small batches
+_DENSE = 1  # marks a dense vector
 _REASON = pa.struct({"column": pa.string(), "condition": pa.string(), "amount": pa.float64()})
 
 
@@ -65,7 +67,10 @@ class BlockPredictor:
 
 
 class Predictions:
-    """A tree's outputs for each row of a DataFrame, as columns that `appended` can add to it."""
+    """A tree's outputs for each row of a DataFrame, as columns that `appended` can add to it.
+
+    `vectors` has a row of probabilities for each node. The output `vector` then replaces `p0`, ...
+    """
 
     def __init__(
         self,
@@ -73,8 +78,14 @@ class Predictions:
         tree: FlatTree,
         with_reasons: bool = False,
         quantiles: Sequence[float] = (),
+        vectors: np.ndarray | None = None,
     ) -> None:
         self.frame, self.tree, self.predictor = frame, tree, BlockPredictor(tree, frame, quantiles)
+        self._vectors = vectors
+        if vectors is not None:
+            self.predictor.by_node = {
+                name: self.predictor.by_node[name] for name in ("leaf", "class")
+            }
         self.reasons = pa.array(reasons_by_node(tree), pa.list_(_REASON)) if with_reasons else None
         self._name = f"result_{uuid.uuid4().hex}"
 
@@ -93,7 +104,8 @@ class Predictions:
         return self._with_result().select("*", *added).drop(self._name)
 
     def _with_result(self) -> DataFrame:
-        predictor, specs, reasons = self.predictor, self.predictor.specs, self.reasons
+        predictor, specs = self.predictor, self.predictor.specs
+        reasons, vectors = self.reasons, self._vectors
         # Users' names never enter SQL text, so the inputs first get names of ours.
         inputs = {
             f"c{i}_{self._name}": column_named(self.frame, spec.name)
@@ -102,7 +114,9 @@ class Predictions:
         stored = [stored_sql(spec.kind, name) for spec, name in zip(specs, inputs, strict=True)]
         packing = Packing([spec.kind for spec in specs])
         strings, *numbers = packing.cells_sql(stored)
-        batch_rows = BATCH_CELLS // (len(specs) + len(predictor.by_node))
+        n_outputs = len(predictor.by_node) + (0 if vectors is None else vectors.shape[1])
+        batch_rows = BATCH_CELLS // (len(specs) + n_outputs)
+        vector_type = to_arrow_type(VectorUDT())
 
         def as_table(batch: tuple[pa.Array, ...] | pa.Array) -> pa.Table:
             arrays = list(batch) if isinstance(batch, tuple) else [batch]
@@ -113,6 +127,8 @@ class Predictions:
                 outputs = predictor(packing.columns(table), len(table))
                 if reasons is not None:
                     outputs["reasons"] = reasons.take(outputs["leaf"])
+                if vectors is not None:
+                    outputs["vector"] = _dense_vectors(vectors[outputs["leaf"]], vector_type)
                 yield pa.StructArray.from_arrays(list(outputs.values()), list(outputs))
 
         # Spark reads the kind of UDF from these, and cannot resolve annotations that are text.
@@ -125,6 +141,8 @@ class Predictions:
             schema.add(name, T.DoubleType() if values.dtype.kind == "f" else T.IntegerType())
         if reasons is not None:
             schema.add("reasons", from_arrow_type(reasons.type))
+        if vectors is not None:
+            schema.add("vector", VectorUDT())
         cell = f"strings_{self._name}"
         with without_pandas_warning():
             udf = F.arrow_udf(predict, schema)  # type: ignore[call-overload]
@@ -134,6 +152,18 @@ class Predictions:
         joined = f"explode(array({strings})) as {cell}"
         renamed = self.frame.select("*", *(column.alias(name) for name, column in inputs.items()))
         return renamed.selectExpr("*", joined).select("*", result).drop(cell, *inputs)
+
+
+def _dense_vectors(matrix: np.ndarray, stored: pa.StructType) -> pa.Array:
+    """Each row as Spark stores a vector. The JVM would take longer to build them from columns."""
+    rows, width = matrix.shape
+    kind, size, indices, values = stored
+    fields = [
+        pa.array(np.full(rows, _DENSE), kind.type),
+        *(pa.nulls(rows, field.type) for field in (size, indices)),
+        pa.ListArray.from_arrays(np.arange(rows + 1) * width, matrix.ravel(), values.type),
+    ]
+    return pa.StructArray.from_arrays(fields, fields=list(stored))
 
 
 def check_new_names(frame: DataFrame, names: Iterable[str]) -> None:
