@@ -83,6 +83,15 @@ def in_threads[Item, Result](
             yield running.popleft().result()
 
 
+def parallel_bincount(keys: np.ndarray, weights: np.ndarray | None, size: int) -> np.ndarray:
+    """As `np.bincount`, but faster in threads. It needs scipy, which only the driver must have."""
+    from scipy.sparse import csr_array
+
+    amounts = np.ones(len(keys), np.int32) if weights is None else weights
+    ends = np.array([0, len(keys)], keys.dtype)
+    return csr_array((amounts, keys, ends), (1, size)).toarray()[0]
+
+
 def rows_with(rows: EncodedRows, column: int, codes: Sequence[int]) -> EncodedRows:
     return rows.where(np.isin(rows.column(column), codes))
 
@@ -155,10 +164,13 @@ class MemoryCounter:
             (slice(start, stop) for start, stop in pairwise(bounds)),
         )
         rows = replace(rows, nodes=np.concatenate(list(reached)))
-        return replace(self, rows=rows_at(rows, nodes, unless_share=0.5), nodes=nodes)
+        # Dropping rows means copying the rest, which pays only once half of them can go.
+        if rows.weights is not None or weight < len(rows) / 2:
+            rows = rows_at(rows, nodes, unless_share=0.5)
+        return replace(self, rows=rows, nodes=nodes)
 
     def count(self, node_batches: NodeBatches) -> Iterator[Histogram]:
-        builder = HistogramBuilder(self.rows, node_batches, in_threads)
+        builder = HistogramBuilder(self.rows, node_batches, in_threads, parallel_bincount)
         batches = range(node_batches.n_batches)
         if len(batches) > THREADS:
             return in_threads(builder.count, batches)

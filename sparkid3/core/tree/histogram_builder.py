@@ -24,7 +24,7 @@ from sparkid3.core.tree.histogram import (
     histogram_of,
 )
 
-_KEYS_AT_ONCE = 1 << 17
+_KEYS_AT_ONCE = 1 << 18
 _CELLS_AT_ONCE = 1 << 17
 _ROWS_IN_A_STEP = 1 << 17
 _MOST_DENSE_CELLS = 1 << 23
@@ -35,13 +35,22 @@ _CELLS_PER_KEY = 3  # with more cells than this for each code counted, most woul
 
 # The built-in `map`, or one that uses threads.
 type Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+# `np.bincount`, or a function that gives the same for its keys, weights and size.
+type BinCount = Callable[[np.ndarray, np.ndarray | None, int], np.ndarray]
 
 
 class HistogramBuilder:
     """Counts routed, bundled rows at a level's nodes. Threads may share `count`."""
 
-    def __init__(self, rows: EncodedRows, batches: NodeBatches, mapper: Mapper = map) -> None:
+    def __init__(
+        self,
+        rows: EncodedRows,
+        batches: NodeBatches,
+        mapper: Mapper = map,
+        bincount: BinCount = np.bincount,
+    ) -> None:
         assert rows.nodes is not None and rows.bundles
+        self.bincount = bincount
         self.rows, self.batches, self.width = rows, batches, int(batches.widths.sum())
         self._sort_rows(rows.nodes, mapper)
         self.class_slots, self.offsets = batches.class_slots().astype(np.intp), batches.offsets
@@ -71,7 +80,12 @@ class HistogramBuilder:
 
         parts = mapper(packed, range(0, len(labels), _ROWS_IN_A_STEP))
         self.sorted = np.concatenate([firsts[:0], *parts])
-        self.sorted.sort()
+        # Partitioning is quick, and leaves two halves that can be sorted at the same time.
+        parts = [self.sorted]
+        if len(self.sorted) > _ROWS_IN_A_STEP:
+            self.sorted.partition(middle := len(self.sorted) // 2)
+            parts = np.split(self.sorted, [middle])
+        list(mapper(np.ndarray.sort, parts))
         self.bounds = np.searchsorted(self.sorted, firsts)
 
     @cached_property
@@ -125,7 +139,7 @@ class HistogramBuilder:
         shape = n_classes, len(nodes) * self.width
         first_slots = np.arange(0, shape[1], self.width)[:, None] + self.offsets
         parts = []
-        for bundled, node, klass, weights in self._chunks(nodes, 8 * _KEYS_AT_ONCE):
+        for bundled, node, klass, weights in self._chunks(nodes, 4 * _KEYS_AT_ONCE):
             slots = first_slots.take(node, axis=0) + self._codes(bundled)
             weights = None if weights is None else np.repeat(weights, len(self.sources))
             parts.append(histogram_of(slots, klass[:, None], weights, *shape))
@@ -165,13 +179,15 @@ class HistogramBuilder:
         codes_of: Callable[[np.ndarray], np.ndarray],
     ) -> np.ndarray:
         """`first_keys` has a row for each class and node, to which a row's codes are added."""
-        counts = np.zeros(size, np.int32 if self.rows.weights is None else np.int64)
-        for bundled, node, klass, weights in self._chunks(nodes, _KEYS_AT_ONCE):
+        first_keys, counts = first_keys.astype(np.int32), None
+        for bundled, node, klass, weights in self._chunks(nodes, max(_KEYS_AT_ONCE, size)):
             keys = first_keys.take(klass * len(nodes) + node, axis=0)
             keys += codes_of(bundled)
-            amounts = np.int32(1) if weights is None else np.repeat(weights, keys.shape[1])
-            np.add.at(counts, keys.ravel(), amounts)
-        return counts
+            amounts = None if weights is None else np.repeat(weights, keys.shape[1])
+            found = self.bincount(keys.ravel(), amounts, size)
+            found = found.astype(np.int64) if found.dtype.kind == "f" else found
+            counts = found if counts is None else np.add(counts, found, out=counts)
+        return np.zeros(size, np.int32) if counts is None else counts
 
     def _codes(self, bundled: np.ndarray) -> np.ndarray:
         """(rows, columns)."""
