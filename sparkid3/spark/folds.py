@@ -63,8 +63,13 @@ def assign_row_folds(frame: DataFrame, plan: ColumnPlan, name: str, folds: int) 
         "*", f"coalesce({is_common}, false) as is_common", f"row_number() over ({alike}) as copy"
     )
     rows = rows.selectExpr("*", "xxhash64(features, if(is_common, copy, 0)) as unit")
-    bucket = f"pmod(unit, {n_rows // _ROWS_PER_SORT + 1})"
-    turn = f"dense_rank() over (partition by {bucket} order by label, unit) - 1"
+    buckets = n_rows // _ROWS_PER_SORT + 1
+    rows = rows.selectExpr("*", f"int(pmod(unit, {buckets})) as bucket")
+    # Hashing so few buckets would give some tasks several times the rows of others.
+    rows = rows.repartitionById(buckets, "bucket")
+    # Spark sorts quickly only by its first key. This puts rows nearly in the window's order.
+    rows = rows.sortWithinPartitions(F.expr("shiftleft(bigint(hash(label)), 32) + (unit >> 32)"))
+    turn = "dense_rank() over (partition by bucket order by label, unit) - 1"
     rows = rows.selectExpr("*", f"({turn}) % {folds} as fold")
     cells, fold = {column: f"whole.{own}" for column, own in kept.items()}, "fold"
     if plan.count:
