@@ -10,8 +10,6 @@ import numpy as np
 
 from sparkid3.core.data.bundles import Bundles
 
-_GATHERED_BY_WORD = 1 << 16
-
 
 @dataclass(frozen=True, eq=False)
 class EncodedRows:
@@ -42,11 +40,6 @@ class EncodedRows:
     def codes_at(self, rows: np.ndarray) -> np.ndarray:
         if not self.bundles:
             return self.codes.T.take(rows, axis=1).T
-        words = self.codes.view(np.uint64)
-        # numpy has fast loops for rows of 1, 2 and 4 words. Other short rows go a word at a time.
-        if (n_words := words.shape[1]) in (3, 5, 6, 7) and len(rows) <= _GATHERED_BY_WORD:
-            places = np.add.outer(np.arange(n_words), rows * n_words).T
-            return words.take(places).view(self.codes.dtype)
         return self.codes.take(rows, axis=0)
 
     def take(self, rows: np.ndarray) -> EncodedRows:
