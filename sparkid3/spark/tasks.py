@@ -77,17 +77,17 @@ def emit(frame: DataFrame, task: Task) -> DataFrame:
 
     def run(batches: Batches) -> Batches:
         try:
-            for key, body in held_back(task(batches)):
-                yield row(key, body)
+            bodies = ((key, pickle.dumps(content)) for key, content in task(batches))
+            yield from (row(key, body) for key, body in held_back(bodies))
         except InputError as fault:
-            yield row(_FAULT, pickle.dumps(_fault_content(fault)))
+            yield row(_FAULT, _fault_body(fault))
 
     run.__doc__ = token
     return map_in_arrow(frame, run, "key long, body binary")
 
 
-def _fault_content(fault: InputError) -> tuple[bool, str]:
-    return isinstance(fault, SourceMismatch), str(fault)
+def _fault_body(fault: InputError) -> bytes:
+    return pickle.dumps((isinstance(fault, SourceMismatch), str(fault)))
 
 
 def _opened(key: int, body: pa.Scalar) -> Any:
@@ -151,7 +151,7 @@ def sum_by_cell(
             fault = pa.nulls(len(cells), pa.binary())
         except InputError as error:
             cells = counts = np.array([_FAULT])
-            fault = pa.array([pickle.dumps(_fault_content(error))])
+            fault = pa.array([_fault_body(error)])
         columns = [pa.array(cells, pa.int64()), pa.array(counts, pa.int64()), fault]
         yield pa.record_batch(columns, ["cell", "count", "fault"])
 

@@ -7,13 +7,11 @@ receive buffer, Linux can leave both sides waiting until the worker reads again.
 from __future__ import annotations
 
 import os
-import pickle
 import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from tempfile import SpooledTemporaryFile
-from typing import Any
 
 import pyarrow as pa
 
@@ -23,11 +21,11 @@ STEP_BYTES = 16 << 20  # half of the largest receive buffer that Linux gives by 
 AHEAD_BYTES = 128 << 20
 
 
-def held_back(outgoing: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, bytes]]:
-    """Each key and its pickled content, but only once the task has read all of its input."""
+def held_back(outgoing: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
+    """The same keys and bodies, but only once the task has read all of its input."""
     folder = os.environ.get("SPARK_LOCAL_DIRS", "").split(",")[0] or None
     with SpooledTemporaryFile(HELD_BYTES, dir=folder) as held:
-        sizes = [(key, held.write(pickle.dumps(content, protocol=5))) for key, content in outgoing]
+        sizes = [(key, held.write(body)) for key, body in outgoing]
         held.seek(0)
         for key, size in sizes:
             yield key, held.read(size)

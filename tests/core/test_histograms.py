@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
+from sparkid3.core.counter import in_threads, parallel_bincount
 from sparkid3.core.data.bundles import Bundles
 from sparkid3.core.data.encoded_rows import EncodedRows, code_dtype
+from sparkid3.core.tree import histogram_builder
 from sparkid3.core.tree.histogram import NodeBatches
 from sparkid3.core.tree.histogram_builder import HistogramBuilder
 
@@ -19,8 +21,12 @@ def bundled(codes, widths):
     return packed.astype(code_dtype(widths)), bundles
 
 
+@pytest.mark.parametrize("tools", [(), (in_threads, parallel_bincount)], ids=["task", "driver"])
 @pytest.mark.parametrize("seed", range(12))
-def test_every_way_of_counting_equals_adding_one_row_at_a_time(seed):
+def test_every_way_of_counting_equals_adding_one_row_at_a_time(seed, tools, monkeypatch):
+    if seed % 4 > 1:  # so that these few rows are sorted in halves and counted in many chunks
+        monkeypatch.setattr(histogram_builder, "_ROWS_IN_A_STEP", 3000)
+        monkeypatch.setattr(histogram_builder, "_KEYS_AT_ONCE", 3000)
     rng = np.random.default_rng(seed)
     widths = rng.choice([1, 2, 3, 5, 16, 32, 33, 256, 700 * (seed % 2) + 4], rng.integers(1, 45))
     codes = rng.integers(0, widths, (ROWS, len(widths)))
@@ -39,7 +45,7 @@ def test_every_way_of_counting_equals_adding_one_row_at_a_time(seed):
     expected = np.zeros((nodes.max() + 1, CLASSES, batches.widths.sum()), np.int64)
     places = nodes[:, None], labels[:, None], codes[:, columns] + batches.offsets
     np.add.at(expected, places, 1 if weights is None else weights[:, None])
-    builder = HistogramBuilder(rows, batches)
+    builder = HistogramBuilder(rows, batches, *tools)
     for batch in range(batches.n_batches):
         histogram, (n_classes, n_slots) = builder.count(batch), batches.shape(batch)
         found = np.zeros((n_classes, n_slots), np.int64)
