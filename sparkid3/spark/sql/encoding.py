@@ -14,9 +14,9 @@ from pyspark.sql import DataFrame
 
 from sparkid3.core.data.column_stats import TableStats
 from sparkid3.core.data.schema import Feature
-from sparkid3.spark.sql.literals import array_sql
+from sparkid3.spark.sql.literals import array_sql, text_sql
 
-_SHORT_LIST = 16  # up to this many values are searched one by one
+_SHORT_LIST, _SHORT_TEXT_LIST = 16, 32  # up to this many values are searched one by one
 _WORD_BITS = 63
 _MOST_FUSED_FIELDS = 100  # the default of spark.sql.codegen.maxFields
 WEIGHT_SQL = "get(words, 0)"
@@ -64,7 +64,7 @@ def coded_frame(
     position = {name: i for i, name in enumerate(candidates)}
     sources = {f"k{i}": (f"c{position[f.name]}", f) for i, f in enumerate(stats.features)}
     sources["class"] = "y", stats.label
-    searched = {name: own for name, own in sources.items() if len(own[1].values) > _SHORT_LIST}
+    searched = {name: own for name, own in sources.items() if not _is_short(own[1])}
     # Spark would fuse all these steps into one method, too long for the JVM to compile, but it
     # fuses nothing that has this many fields. The column is always null. Its type is unique, so
     # that no other fit shares this frame's cache.
@@ -102,9 +102,21 @@ def coded_frame(
     return rows.selectExpr(f"array({listed}) as words", "padding")
 
 
+def _is_short(feature: Feature) -> bool:
+    return len(feature.values) <= (_SHORT_TEXT_LIST if _is_hashed(feature) else _SHORT_LIST)
+
+
+def _is_hashed(feature: Feature) -> bool:
+    """Comparing hashes is faster than comparing strings.
+
+    It is done only if no counted value is unlisted. The chance of a collision is then under 1e-16.
+    """
+    return feature.kind == "string" and not feature.other_share
+
+
 def _code_sql(feature: Feature, column: str, below: str) -> str:
     """An unlisted category gets the code `width`."""
-    values, is_short = feature.values, len(feature.values) <= _SHORT_LIST
+    values, is_short = feature.values, _is_short(feature)
     if not len(values):
         code = "1"
     elif feature.ordered and is_short:
@@ -113,8 +125,13 @@ def _code_sql(feature: Feature, column: str, below: str) -> str:
     elif feature.ordered:
         code = f"{below} + 1"
     elif is_short:
-        padded = f"array_position({array_sql(values)}, {column}) + {feature.width - 1}"
-        code = f"({padded}) % {feature.width} + 1"
+        among, sought = array_sql(values), column
+        if _is_hashed(feature):
+            among = f"array({', '.join(f'xxhash64({text_sql(text)})' for text in values)})"
+            sought = f"xxhash64({column})"
+        code = (
+            f"(int(array_position({among}, {sought})) + {feature.width - 1}) % {feature.width} + 1"
+        )
     else:
         code = f"if({array_sql(values)}[{below}] = {column}, {below} + 1, {feature.width})"
     return f"if({column} is null, 0, {code})"
