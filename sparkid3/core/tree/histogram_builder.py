@@ -179,15 +179,14 @@ class HistogramBuilder:
         codes_of: Callable[[np.ndarray], np.ndarray],
     ) -> np.ndarray:
         """`first_keys` has a row for each class and node, to which a row's codes are added."""
-        first_keys, counts = first_keys.astype(np.int32), None
+        first_keys = first_keys.astype(np.int32)
+        counts: np.ndarray = np.zeros(size, np.int32 if self.rows.weights is None else np.int64)
         for bundled, node, klass, weights in self._chunks(nodes, max(_KEYS_AT_ONCE, size)):
             keys = first_keys.take(klass * len(nodes) + node, axis=0)
             keys += codes_of(bundled)
             amounts = None if weights is None else np.repeat(weights, keys.shape[1])
-            found = self.bincount(keys.ravel(), amounts, size)
-            found = found.astype(np.int64) if found.dtype.kind == "f" else found
-            counts = found if counts is None else np.add(counts, found, out=counts)
-        return np.zeros(size, np.int32) if counts is None else counts
+            counts += self.bincount(keys.ravel(), amounts, size).astype(counts.dtype, copy=False)
+        return counts
 
     def _codes(self, bundled: np.ndarray) -> np.ndarray:
         """(rows, columns)."""

@@ -71,18 +71,20 @@ def coded_frame(
     token = uuid.uuid4().hex
     fields = ", ".join(f"t{token}_{i}: int" for i in range(_MOST_FUSED_FIELDS))
     padding = f"get(array(cast(null as struct<{fields}>)), int(w % 2)) as padding"
-    found: list[list[str]] = [["w"], *(["0L"] for _ in range(layout.word[-1]))]
-    words = [[f"word{i}"] for i in range(len(found))]
+    # Every step below copies the row, so the columns that need no search are packed first.
+    early: list[list[str]] = [["w"], *(["0L"] for _ in range(layout.word[-1]))]
+    packed = [f"word{i}" for i in range(len(early))]
+    words = [[name] for name in packed]
     for (name, (column, feature)), word, shift in zip(
         sources.items(), layout.word, layout.shift, strict=True
     ):
         code = f"shiftleft(bigint({_code_sql(feature, column, name)}), {shift})"
-        (words if name in searched else found)[word].append(code)
-    # Every step below copies the row, so the columns that need no search are packed first.
-    kept = [*(column for column, _ in searched.values()), *(parts[0] for parts in words), "padding"]
+        (words if name in searched else early)[word].append(code)
+    unpacked = [column for column, _ in searched.values()]
+    kept = [*unpacked, *packed, "padding"]
     rows = stored.where("y is not null and w > 0").selectExpr(
-        *(column for column, _ in searched.values()),
-        *(f"{' | '.join(parts)} as word{i}" for i, parts in enumerate(found)),
+        *unpacked,
+        *(f"{' | '.join(parts)} as {name}" for parts, name in zip(early, packed, strict=True)),
         padding,
         *(f"0 as {name}" for name in searched),
     )

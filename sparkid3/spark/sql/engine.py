@@ -30,7 +30,7 @@ class SqlEngine:
         self.stored = self.cached = stored_frame(self.frame, self.plan, self.weighting)
         # Caching raw cells costs several scans of a Parquet file, so plain files are read again.
         if not ((source := source_of(self.frame)) and source.cheap):
-            # Spark would hash every string to compress it, which costs more than all later passes.
+            # Spark would compress every string, which is slow. It caches bytes as they are.
             types = self.stored.dtypes
             as_bytes = (f"binary({n}) as {n}" if kind == "string" else n for n, kind in types)
             self.cached = self.job.cache(self.stored.selectExpr(*as_bytes))
