@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, islice, pairwise
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
 
 from sparkid3.core.data.encoded_rows import EncodedRows
 from sparkid3.core.stats.joint_counts import GroupSummary, Subset, summarise_rows
+from sparkid3.core.threads import THREADS, in_threads
 from sparkid3.core.tree.histogram import Histogram, NodeBatches
 from sparkid3.core.tree.histogram_builder import HistogramBuilder
 from sparkid3.core.tree.predictor import Predictor
 from sparkid3.core.tree.structure import Branches
 
 _PAIR_ROWS = 1 << 17
-THREADS = min(4, os.process_cpu_count() or 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,25 +59,6 @@ class Counter(Protocol):
 
     def release(self) -> None:
         """Drop whatever was cached for one tree's deeper levels. This counter stays usable."""
-
-
-def in_threads[Item, Result](
-    work: Callable[[Item], Result], items: Iterable[Item]
-) -> Iterator[Result]:
-    """An ordered `map` that reads only a little ahead. numpy releases the interpreter's lock."""
-    items = iter(items)
-    first = list(islice(items, 2))
-    if len(first) < 2:  # small tables would spend longer starting threads than counting
-        yield from map(work, first)
-        return
-    with ThreadPoolExecutor(THREADS) as pool:
-        running: deque = deque()
-        for item in chain(first, items):
-            running.append(pool.submit(work, item))
-            if len(running) > THREADS:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
 
 
 def parallel_bincount(keys: np.ndarray, weights: np.ndarray | None, size: int) -> np.ndarray:

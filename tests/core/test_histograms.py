@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from sparkid3.core.counter import in_threads, parallel_bincount
+from sparkid3.core.counter import parallel_bincount
 from sparkid3.core.data.bundles import Bundles
 from sparkid3.core.data.encoded_rows import EncodedRows, code_dtype
+from sparkid3.core.threads import in_threads
 from sparkid3.core.tree import histogram_builder
 from sparkid3.core.tree.histogram import NodeBatches
 from sparkid3.core.tree.histogram_builder import HistogramBuilder

@@ -11,10 +11,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparkid3.core.counter import Counter, in_threads
+from sparkid3.core.counter import Counter
 from sparkid3.core.data.column_stats import TableStats
 from sparkid3.core.errors import InputError
 from sparkid3.core.options import GrowOptions
+from sparkid3.core.threads import in_threads
 from sparkid3.core.tree.histogram import Histogram, NodeBatches
 from sparkid3.core.tree.level import Level, Splits, joined
 from sparkid3.core.tree.lookahead import Lookahead

@@ -14,7 +14,7 @@ import numpy as np
 
 from sparkid3.core.arrays import budgeted_starts, narrowest, rank_keys
 
-BATCH_CELLS = 1 << 20
+BATCH_CELLS = 1 << 21
 
 
 @dataclass(frozen=True, eq=False)

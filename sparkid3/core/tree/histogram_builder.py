@@ -24,7 +24,7 @@ from sparkid3.core.tree.histogram import (
     histogram_of,
 )
 
-_KEYS_AT_ONCE = 1 << 18
+_KEYS_AT_ONCE = 1 << 20
 _CELLS_AT_ONCE = 1 << 17
 _ROWS_IN_A_STEP = 1 << 17
 _MOST_DENSE_CELLS = 1 << 23
@@ -139,7 +139,7 @@ class HistogramBuilder:
         shape = n_classes, len(nodes) * self.width
         first_slots = np.arange(0, shape[1], self.width)[:, None] + self.offsets
         parts = []
-        for bundled, node, klass, weights in self._chunks(nodes, 4 * _KEYS_AT_ONCE):
+        for bundled, node, klass, weights in self._chunks(nodes, _KEYS_AT_ONCE):
             slots = first_slots.take(node, axis=0) + self._codes(bundled)
             weights = None if weights is None else np.repeat(weights, len(self.sources))
             parts.append(histogram_of(slots, klass[:, None], weights, *shape))
