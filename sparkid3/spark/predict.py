@@ -35,11 +35,10 @@ _REASON = pa.struct({"column": pa.string(), "condition": pa.string(), "amount": 
 class BlockPredictor:
     """Predicts inside a task. `specs` are the columns that it needs, and how to read them.
 
-    `by_node` holds the outputs: `leaf`, the `class` index, and the probabilities `p0`, `p1`, ...;
-    for a regression tree also the mean, `label`, and the quantiles `q0`, `q1`, ...
+    `by_node` holds the outputs: `leaf`, the `class` index, and those that were given.
     """
 
-    def __init__(self, tree: FlatTree, frame: DataFrame, quantiles: Sequence[float] = ()) -> None:
+    def __init__(self, tree: FlatTree, frame: DataFrame, by_node: dict[str, np.ndarray]) -> None:
         features = [tree.features[i] for i in tree.used]
         self.specs, self.predictor = input_specs(frame, features), Predictor.over_used(tree)
         zone = "UTC"
@@ -51,11 +50,8 @@ class BlockPredictor:
         self.by_node = {
             "leaf": np.arange(tree.n_nodes, dtype=np.int32),
             "class": tree.prediction.astype(np.int32),
-            **{f"p{k}": shares.copy() for k, shares in enumerate(tree.probabilities.T)},
+            **by_node,
         }
-        if tree.numeric:
-            self.by_node["label"] = tree.numeric.means
-            self.by_node |= {f"q{i}": tree.numeric.quantile(q) for i, q in enumerate(quantiles)}
 
     def __call__(self, columns: Sequence[pa.ChunkedArray], rows: int) -> dict[str, np.ndarray]:
         """Each row's outputs."""
@@ -69,7 +65,8 @@ class BlockPredictor:
 class Predictions:
     """A tree's outputs for each row of a DataFrame, as columns that `appended` can add to it.
 
-    `vectors` has a row of probabilities for each node. The output `vector` then replaces `p0`, ...
+    A regression tree gives its mean, `label`, and the quantiles `q0`, `q1`, ... Any other gives the
+    probabilities `p0`, `p1`, ..., or else `vector`, if `vectors` has a row of them for each node.
     """
 
     def __init__(
@@ -80,12 +77,14 @@ class Predictions:
         quantiles: Sequence[float] = (),
         vectors: np.ndarray | None = None,
     ) -> None:
-        self.frame, self.tree, self.predictor = frame, tree, BlockPredictor(tree, frame, quantiles)
-        self._vectors = vectors
-        if vectors is not None:
-            self.predictor.by_node = {
-                name: self.predictor.by_node[name] for name in ("leaf", "class")
-            }
+        by_node = {}
+        if tree.numeric:
+            by_node = {f"q{i}": tree.numeric.quantile(q) for i, q in enumerate(quantiles)}
+            by_node["label"] = tree.numeric.means
+        elif vectors is None:
+            by_node = {f"p{k}": shares.copy() for k, shares in enumerate(tree.probabilities.T)}
+        self.frame, self.tree, self._vectors = frame, tree, vectors
+        self.predictor = BlockPredictor(tree, frame, by_node)
         self.reasons = pa.array(reasons_by_node(tree), pa.list_(_REASON)) if with_reasons else None
         self._name = f"result_{uuid.uuid4().hex}"
 

@@ -20,7 +20,13 @@ from sparkid3.core.data.value_counts import (
     too_many_values,
 )
 from sparkid3.spark.arrow.blocks import BLOCK_CELLS, usable_rows
-from sparkid3.spark.arrow.dictionaries import Dictionary, dictionary_of, is_same_memory, numbers_of
+from sparkid3.spark.arrow.dictionaries import (
+    Dictionary,
+    dictionary_array,
+    dictionary_of,
+    is_same_memory,
+    numbers_of,
+)
 from sparkid3.spark.arrow.staging import shift_of
 from sparkid3.spark.weights import Weighting
 
@@ -32,7 +38,7 @@ class BlockCounter:
     """Adds up the value counts of one task's blocks. `specs` ends with the label's.
 
     Only the first `n_columns` of the others are counted: as many as fit, and at least one.
-    With `label_ends`, each label counts as the upper end of its bin.
+    With `label_ends`, each label is replaced by the upper end of its bin.
     """
 
     def __init__(
@@ -47,20 +53,20 @@ class BlockCounter:
         self.n_columns, self.rows, self.rows_left_out = len(specs) - 1, 0, 0
 
     def usable(self, block: pa.Table) -> pa.Table:
-        """The rows to give to `add`. The others are tallied as left out."""
+        """The rows to give to `add`, with a numeric label binned. Others count as left out."""
         usable = usable_rows(block, self.weighting)
         self.rows += len(usable)
         self.rows_left_out += len(block) - len(usable)
-        return usable
+        if (ends := self.label_ends) is None:
+            return usable
+        bins = np.searchsorted(ends, numbers_of(usable.column(-1))[0])
+        label = dictionary_array(pa.array(ends), bins)
+        return usable.set_column(usable.num_columns - 1, "label", label)
 
     def add(self, block: pa.Table) -> dict[int, Dictionary]:
         """Count a block. The result holds the dictionary of each candidate that was counted."""
         if not len(block):
             return {}
-        if (ends := self.label_ends) is not None:
-            bins = np.searchsorted(ends, block.column(-1).to_numpy())
-            label = pa.DictionaryArray.from_arrays(bins, ends, safe=False)
-            block = block.set_column(block.num_columns - 1, "label", label)
         tally = _Tally(self._classes_of(block.column(-1)), *self.weighting.of(block))
         size, dictionaries = 0, {}
         for i in range(-1, self.n_columns):

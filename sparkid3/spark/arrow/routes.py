@@ -67,14 +67,17 @@ def direct_blocks(source: ArrowSource, specs: Sequence[ColumnSpec]) -> BlockSour
 
 
 def general_blocks(frame: DataFrame, specs: Sequence[ColumnSpec], tasks: int) -> BlockSource:
-    packing = Packing([spec.kind for spec in specs])
-    cells = packing.cells_sql(stored_columns(frame, specs))
+    # A regression tree reads its label twice, but the JVM need send it only once.
+    stored = stored_columns(frame, specs)
+    kinds = {sql: spec.kind for sql, spec in zip(stored, specs, strict=True)}
+    packing = Packing(list(kinds.values()))
+    cells = packing.cells_sql(list(kinds))
     packed = by_position(frame).selectExpr(*(f"{sql} as c{i}" for i, sql in enumerate(cells)))
 
     def blocks(batches: Batches, wanted: Sequence[int]) -> Blocks:
         for table in in_blocks((pa.table(b) for b in batches if len(b)), block_rows(len(specs))):
-            columns = packing.columns(table)
-            yield _block([columns[i] for i in wanted])
+            columns = dict(zip(kinds, packing.columns(table), strict=True))
+            yield _block([columns[stored[i]] for i in wanted])
 
     return BlockSource(packed.coalesce(tasks), blocks, cheap=False)
 
