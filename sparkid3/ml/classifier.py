@@ -37,7 +37,7 @@ class ID3Classifier(Estimator["ID3Model"], TreeEstimator, Persistent):
         textbook: Use raw gain, with no corrections, guards or pruning.
         engine: How Spark counts: "arrow", or "sql", which runs no Python on the executors.
         driverBudgetMB: Megabytes of encoded rows that the driver may fetch to finish without Spark.
-        maxCellsPerPass: The most counts that one Spark job fetches.
+        maxCellsPerPass: The most counts that one Spark job fetches, from about 2 million up.
         criterion: "gain" or "gain_ratio".
         mergeValues: Whether values that behave alike share a branch. By default they do,
             but not in textbook mode.

@@ -34,7 +34,7 @@ class ID3Regressor(Estimator["ID3RegressionModel"], TreeEstimator, Persistent):
         countCol: How many rows each row stands for, in an aggregated table.
         engine: How Spark counts: "arrow", or "sql", which runs no Python on the executors.
         driverBudgetMB: Megabytes of encoded rows that the driver may fetch to finish without Spark.
-        maxCellsPerPass: The most counts that one Spark job fetches.
+        maxCellsPerPass: The most counts that one Spark job fetches, from about 2 million up.
         mergeValues: Whether values that behave alike share a branch. By default they do.
         maxLeaves: The best tree of at most this many leaves.
         maxDepth: The most edges on a path; by default no limit.

@@ -40,7 +40,7 @@ class InfoGainSelector(Estimator["InfoGainSelectorModel"], TableParams, Persiste
         textbook: Use raw gain, with no corrections, guards or pruning.
         engine: How Spark counts: "arrow", or "sql", which runs no Python on the executors.
         driverBudgetMB: Megabytes of encoded rows that the driver may fetch to finish without Spark.
-        maxCellsPerPass: The most counts that one Spark job fetches.
+        maxCellsPerPass: The most counts that one Spark job fetches, from about 2 million up.
         labelBins: For a numeric label, a number of bins or their edges. A label of many numbers is
             binned even without this.
         search: "rank", "forward", "backward" or "bidirectional".

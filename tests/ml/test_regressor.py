@@ -19,6 +19,7 @@ from sparkid3 import (
     cross_validate,
     ranking,
 )
+from sparkid3.spark.arrow import block_counter
 
 
 def prices(seed, rows):
@@ -52,6 +53,17 @@ def test_predictions_quantiles_and_figures_on_new_rows(spark, train, tmp_path):
 def test_every_engine_gives_the_same_tree(train, params):
     expected = fit_arrays(prices(0, 3000), "label", regression=True, max_depth=2)
     assert whole_form(ID3Regressor(maxDepth=2, **params).fit(train).tree) == whole_form(expected)
+
+
+@pytest.mark.parametrize("room", [block_counter.STATS_BYTES, 4000], ids=["one pass", "several"])
+def test_labels_that_were_cached_as_bins_give_the_same_tree(spark, tmp_path, monkeypatch, room):
+    monkeypatch.setattr(block_counter, "STATS_BYTES", room)
+    table = prices(2, 3000)
+    # The first rows have no label, which leaves one task with an empty block.
+    table = table.set_column(3, "label", pa.array(table[3].to_numpy(), mask=np.arange(3000) < 2000))
+    frame = frame_of(spark, table, tmp_path, parts=2).where("true")
+    expected = fit_arrays(table, "label", regression=True, max_depth=2)
+    assert whole_form(ID3Regressor(maxDepth=2).fit(frame).tree) == whole_form(expected)
 
 
 def test_cross_validation_and_a_small_tree(train):
