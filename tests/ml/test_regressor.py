@@ -57,12 +57,12 @@ def test_every_engine_gives_the_same_tree(train, params):
 
 @pytest.mark.parametrize("room", [block_counter.STATS_BYTES, 4000], ids=["one pass", "several"])
 def test_labels_that_were_cached_as_bins_give_the_same_tree(spark, tmp_path, monkeypatch, room):
-    monkeypatch.setattr(block_counter, "STATS_BYTES", room)
     table = prices(2, 3000)
     # The first rows have no label, which leaves one task with an empty block.
     table = table.set_column(3, "label", pa.array(table[3].to_numpy(), mask=np.arange(3000) < 2000))
     frame = frame_of(spark, table, tmp_path, parts=2).where("true")
     expected = fit_arrays(table, "label", regression=True, max_depth=2)
+    monkeypatch.setattr(block_counter, "STATS_BYTES", room)
     assert whole_form(ID3Regressor(maxDepth=2).fit(frame).tree) == whole_form(expected)
 
 
