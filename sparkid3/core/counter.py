@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
 
 from sparkid3.core.data.encoded_rows import EncodedRows
+from sparkid3.core.stats.cross_tables import Pairs, pair_counts, pair_tables
 from sparkid3.core.stats.joint_counts import GroupSummary, Subset, summarise_rows
 from sparkid3.core.threads import THREADS, in_threads
 from sparkid3.core.tree.histogram import Histogram, NodeBatches
@@ -19,21 +19,6 @@ from sparkid3.core.tree.predictor import Predictor
 from sparkid3.core.tree.structure import Branches
 
 _PAIR_ROWS = 1 << 17
-
-
-@dataclass(frozen=True, eq=False)
-class Grouping:
-    """A column's codes, put into a few groups."""
-
-    column: int
-    group_of_code: np.ndarray
-
-    @cached_property
-    def size(self) -> int:
-        return int(self.group_of_code.max()) + 1
-
-
-type Pairs = Sequence[tuple[Grouping, Grouping]]
 
 
 class Counter(Protocol):
@@ -96,28 +81,6 @@ def tally_rows(rows: EncodedRows, predictor: Predictor, n_classes: int) -> np.nd
     cells = predictor.route(rows.codes, None, rows.bundles) * np.int64(n_classes) + rows.labels
     weights = np.bincount(cells, rows.weights, len(predictor.splits) * n_classes)
     return weights.astype(np.int64).reshape(-1, n_classes)
-
-
-def pair_counts(rows: EncodedRows, pairs: Pairs, n_classes: int) -> np.ndarray:
-    """The cross tables of the pairs, flat and end to end."""
-    groups = {
-        each: each.group_of_code.astype(np.int32).take(rows.column(each.column)) * n_classes
-        for each in set().union(*pairs)
-    }
-    tables = []
-    for first, second in pairs:
-        cells = np.multiply(groups[first], second.size, dtype=np.intp)
-        cells += groups[second]
-        cells += rows.labels
-        tables.append(np.bincount(cells, rows.weights, first.size * second.size * n_classes))
-    return np.concatenate(tables).astype(np.int64)
-
-
-def pair_tables(counts: np.ndarray, pairs: Pairs) -> list[np.ndarray]:
-    """The tables in the result of `pair_counts`."""
-    ends = np.cumsum([first.size * second.size for first, second in pairs])
-    parts = np.split(counts.reshape(ends[-1], -1), ends[:-1])
-    return [part.reshape(a.size, b.size, -1) for part, (a, b) in zip(parts, pairs, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)

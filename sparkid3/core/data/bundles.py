@@ -20,20 +20,21 @@ class Bundles:
     A bundle's code is the sum of its columns' codes, each times that column's `step`.
     """
 
-    def __init__(self, widths: np.ndarray) -> None:
+    def __init__(self, widths: np.ndarray, most_codes: int = BUNDLE_CODES) -> None:
         self.widths = widths
         self.of_column, self.step = np.zeros((2, len(widths)), np.int64)
         # The widest columns are placed first, each in the first bundle that has room for it.
-        room, n_bundles = np.full(len(widths), BUNDLE_CODES), 0
+        room, n_bundles = np.full(len(widths), most_codes), 0
         used = np.ones(len(widths), np.int64)
         for column in np.argsort(-widths, kind="stable").tolist():
             width = max(int(widths[column]), 2)  # so that every step fits a byte
-            bundle = n_bundles if width > _WIDEST_SHARED else int(np.argmax(room >= width))
+            is_alone = width > min(_WIDEST_SHARED, most_codes)
+            bundle = n_bundles if is_alone else int(np.argmax(room >= width))
             self.of_column[column], self.step[column] = bundle, used[bundle]
             used[bundle] *= width
-            room[bundle] = 0 if width > _WIDEST_SHARED else BUNDLE_CODES // used[bundle]
+            room[bundle] = 0 if is_alone else most_codes // used[bundle]
             n_bundles = max(n_bundles, bundle + 1)
-        self.n_bundles = n_bundles
+        self.n_bundles, self.n_codes = n_bundles, used[:n_bundles]
         self.row_length = max(1, -(-n_bundles // WORD)) * WORD
         self.is_shared = np.bincount(self.of_column)[self.of_column] > 1  # by column
 

@@ -11,8 +11,9 @@ from itertools import combinations
 
 import numpy as np
 
-from sparkid3.core.counter import Counter, Grouping
+from sparkid3.core.counter import Counter
 from sparkid3.core.data.schema import MISSING
+from sparkid3.core.stats.cross_tables import Grouping
 from sparkid3.core.stats.entropy import first_best, impurity
 from sparkid3.core.stats.significance import z_score
 from sparkid3.core.tree.segments import Segments

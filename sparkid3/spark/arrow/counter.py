@@ -17,10 +17,7 @@ from pyspark.sql import DataFrame
 from sparkid3.core.counter import (
     Counter,
     MemoryCounter,
-    Pairs,
     is_at,
-    pair_counts,
-    pair_tables,
     routed,
     rows_at,
     rows_with,
@@ -37,6 +34,7 @@ from sparkid3.core.data.encoded_rows import (
 )
 from sparkid3.core.errors import changed_input
 from sparkid3.core.options import Budget
+from sparkid3.core.stats.cross_tables import Pairs, pair_counts, pair_tables
 from sparkid3.core.stats.joint_counts import GroupSummary, Subset
 from sparkid3.core.tree.histogram import Histogram, NodeBatches, add_histograms
 from sparkid3.core.tree.histogram_builder import HistogramBuilder

@@ -13,9 +13,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from sparkid3.core.arrays import budgeted_starts
-from sparkid3.core.counter import Pairs, pair_tables
 from sparkid3.core.data.column_stats import TableStats
 from sparkid3.core.errors import changed_input
+from sparkid3.core.stats.cross_tables import Pairs, pair_tables
 from sparkid3.core.stats.joint_counts import GroupSummary, Subset
 from sparkid3.core.tree.histogram import Histogram, NodeBatches
 from sparkid3.core.tree.structure import Branches
